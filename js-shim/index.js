@@ -1,0 +1,53 @@
+// The plugin. `front` is small and registers with the host; `engine` holds the features, is loaded on
+// first use, and is replaced after a crash while the registrations stay.
+import { load } from "./loader.js";
+
+/**
+ * @param {(exports: any) => Function} start gives the function that takes the host's calls
+ */
+function engineOnDemand(start) {
+  /** @type {Promise<{ instance: import("./loader.js").Instance, handle: Function }> | undefined} */
+  let current;
+  let stopped = false;
+
+  async function boot() {
+    const instance = await load("engine");
+    return { instance, handle: await instance.run(() => start(instance.exports)) };
+  }
+
+  /** @param {unknown[]} args */
+  async function call(...args) {
+    if (stopped) throw new Error("signoff was stopped or reloaded: run the command again.");
+    const seen = current;
+    const running = await seen?.catch(() => undefined);
+    if (current === seen && (!running || running.instance.hasEnded())) current = boot();
+    const { instance, handle } = await /** @type {NonNullable<typeof current>} */ (current);
+    return instance.run(() => handle(...args));
+  }
+
+  async function stop() {
+    stopped = true;
+    const running = await current?.catch(() => undefined);
+    await running?.instance.run(() => running.handle("shutdown")).catch(() => {});
+    running?.instance.stop();
+  }
+
+  return { call, stop };
+}
+
+export default {
+  id: "signoff",
+  /** @param {object} ctx */
+  async setup(ctx) {
+    // What `front` has registered and each `engine` needs.
+    const shared = {};
+    const engine = engineOnDemand((exports) => exports.start(ctx, shared));
+    const front = await load("front");
+    const stopFront = await front.run(() => front.exports.setup(ctx, shared, engine.call));
+    return async () => {
+      await engine.stop();
+      stopFront();
+      front.stop();
+    };
+  },
+};

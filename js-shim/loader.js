@@ -1,0 +1,96 @@
+// Loads a wasm instance and contains its crashes. A trap leaves an instance in an unknown state and
+// its promises pending for ever, so each `setup` gets instances of its own, which can be thrown away.
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+
+const require = createRequire(import.meta.url);
+
+/** Compiled code holds no state, so all projects share it. @type {Map<string, WebAssembly.Module>} */
+const compiled = new Map();
+
+/** @typedef {Awaited<ReturnType<typeof load>>} Instance */
+
+/** @param {"front" | "engine"} name */
+export async function load(name) {
+  const { default: createGlue } = await import(`./${name}.js`);
+  const module =
+    compiled.get(name) ?? (await WebAssembly.compile(await readFile(new URL(`${name}.wasm`, import.meta.url))));
+  compiled.set(name, module);
+
+  /** What ends each child, server and pending call. @type {Set<() => void>} */
+  const owned = new Set();
+  /** @type {Error | undefined} */
+  let ended;
+  let panic = "";
+
+  /** @param {Error} reason */
+  function end(reason) {
+    ended ??= reason;
+    for (const release of owned) {
+      owned.delete(release);
+      try {
+        release();
+      } catch {} // already gone
+    }
+  }
+
+  /** Every way into wasm passes here, callbacks and timers included. @param {Function} entry */
+  const guard =
+    (entry) =>
+    (/** @type {unknown[]} */ ...args) => {
+      try {
+        if (!ended) return entry(...args);
+      } catch (error) {
+        end(
+          new Error(
+            `signoff crashed; please report this. Saved comments are kept: run the command again. ${panic || error}`,
+          ),
+        );
+      }
+      return []; // The glue may index a result.
+    };
+
+  class GuardedInstance {
+    /** @param {WebAssembly.Module} code @param {WebAssembly.Imports} imports */
+    constructor(code, imports) {
+      const entries = Object.entries(new WebAssembly.Instance(code, imports).exports);
+      this.exports = Object.fromEntries(
+        entries.map(([key, value]) => [key, typeof value === "function" ? guard(value) : value]),
+      );
+    }
+  }
+
+  const exports = createGlue({
+    require,
+    WebAssembly: Object.create(WebAssembly, { Instance: { value: GuardedInstance } }),
+    setTimeout: (/** @type {() => void} */ callback, /** @type {number} */ ms) => setTimeout(callback, ms).unref(),
+    shim: {
+      own(/** @type {() => void} */ release) {
+        owned.add(release);
+        if (ended) end(ended);
+      },
+      disown: (/** @type {() => void} */ release) => owned.delete(release),
+      panicked: (/** @type {string} */ message) => (panic = message),
+      packageDirectory: () => fileURLToPath(new URL(".", import.meta.url)),
+    },
+  });
+  exports.initSync({ module });
+
+  return {
+    exports,
+    hasEnded: () => ended !== undefined,
+    stop: () => end(new Error("signoff was stopped or reloaded. Saved comments are kept: run the command again.")),
+    /** Runs `work`, and rejects if the instance ends first. @param {() => unknown} work @returns {Promise<any>} */
+    run: (work) =>
+      new Promise((resolve, reject) => {
+        const abandon = () => reject(ended);
+        if (ended) return abandon();
+        owned.add(abandon);
+        Promise.resolve()
+          .then(work)
+          .then(resolve, reject)
+          .finally(() => owned.delete(abandon));
+      }),
+  };
+}

@@ -1,0 +1,27 @@
+//! `front.wasm`: the little that runs when OpenCode starts.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use signoff::host::opencode2::front::{self, Wiring};
+use signoff::sys::js::Js;
+use signoff::sys::{log, shim, time};
+use wasm_bindgen::prelude::*;
+
+fn main() {
+    shim::report_panics();
+}
+
+/// Resolves to the function that stops the background work.
+#[wasm_bindgen]
+pub async fn setup(ctx: JsValue, shared: JsValue, engine: JsValue) -> JsValue {
+    let wiring = Wiring {
+        engine: Js(engine),
+        shared: Js(shared),
+        manifest: signoff::app::manifest,
+        sleep: Box::new(|ms| Box::pin(time::sleep(ms))),
+        warn: Rc::new(log::warn),
+    };
+    let front = Cell::new(Some(front::setup(Js(ctx), wiring).await));
+    Js::function(move |_| front.take().is_some().into()).0
+}

@@ -1,0 +1,125 @@
+//! The slash commands and their aliases.
+
+use crate::options::Options;
+
+struct Command {
+    name: &'static str,
+    alias: Option<&'static str>,
+    /// Ownership is read from this, so it must differ from the stub's.
+    description: &'static str,
+    /// Whether `pkg-template/commands` has a Markdown fallback for the name and the alias.
+    has_stub: bool,
+    is_on: fn(&Options) -> bool,
+}
+
+const COMMANDS: [Command; 7] = [
+    Command {
+        name: "signoff",
+        alias: None,
+        description: "Show this session's plan, check, review and handoff",
+        has_stub: false,
+        is_on: |_| true,
+    },
+    Command {
+        name: "signoff-review",
+        alias: Some("plannotator-review"),
+        description: "Review the changes in your browser",
+        has_stub: true,
+        is_on: |options| options.review.is_some(),
+    },
+    Command {
+        name: "signoff-annotate",
+        alias: Some("plannotator-annotate"),
+        description: "Comment on files or a folder in your browser",
+        has_stub: true,
+        is_on: |options| options.review.is_some(),
+    },
+    Command {
+        name: "signoff-last",
+        alias: Some("plannotator-last"),
+        description: "Comment on the last answer in your browser",
+        has_stub: true,
+        is_on: |options| options.review.is_some(),
+    },
+    Command {
+        name: "signoff-check",
+        alias: Some("completion-check-command"),
+        description: "Set a command that must pass before the agent is done",
+        has_stub: false,
+        is_on: |options| options.check.is_some(),
+    },
+    Command {
+        name: "signoff-handoff",
+        alias: None,
+        description: "Write the handoff now, or resume from an earlier one",
+        has_stub: false,
+        is_on: |options| options.handoff.is_some(),
+    },
+    Command {
+        name: "review-pr",
+        alias: None,
+        description: "Have read-only agents review a pull request or this branch",
+        has_stub: false,
+        is_on: |options| options.pr.is_some(),
+    },
+];
+
+/// A name to register.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub name: &'static str,
+    /// The command that it runs: another one, for an alias.
+    pub runs: &'static str,
+    pub description: String,
+    pub has_stub: bool,
+}
+
+impl Entry {
+    pub fn is_plannotators(&self) -> bool {
+        self.name.starts_with("plannotator-")
+    }
+}
+
+pub fn all_names() -> impl Iterator<Item = &'static str> {
+    COMMANDS.iter().flat_map(|command| std::iter::once(command.name).chain(command.alias))
+}
+
+pub fn enabled(options: &Options) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for command in COMMANDS.iter().filter(|command| (command.is_on)(options)) {
+        let entry = |name, description| Entry { name, runs: command.name, description, has_stub: command.has_stub };
+        entries.push(entry(command.name, command.description.into()));
+        let alias = command.alias.filter(|_| options.aliases);
+        entries.extend(alias.map(|alias| entry(alias, format!("{} (/{})", command.description, command.name))));
+    }
+    entries.retain(|entry| options.commands.get(entry.name) != Some(&false));
+    entries
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn options_give_names_up() {
+        let options = json!({ "aliases": false, "check": false, "pr": false, "commands": { "signoff-last": false } });
+        let names: Vec<_> = enabled(&Options::read(&options)).iter().map(|entry| entry.name).collect();
+        assert_eq!(names, ["signoff", "signoff-review", "signoff-annotate", "signoff-handoff"]);
+    }
+
+    #[test]
+    fn stubs_differ_from_native_commands_and_hold_no_shell_template() {
+        let directory = concat!(env!("CARGO_MANIFEST_DIR"), "/pkg-template/commands");
+        let with_stubs: Vec<Entry> = enabled(&Options::default()).into_iter().filter(|entry| entry.has_stub).collect();
+        assert_eq!(std::fs::read_dir(directory).unwrap().count(), with_stubs.len());
+        for entry in with_stubs {
+            let stub = std::fs::read_to_string(format!("{directory}/{}.md", entry.name)).unwrap();
+            let description = stub.lines().find_map(|line| line.strip_prefix("description: ")).unwrap();
+            assert_ne!(description, entry.description);
+            assert!(!stub.contains("!`"), "OpenCode 1 would run this before a plugin could stop it");
+            assert!(stub.contains("$ARGUMENTS") && stub.contains("foreground"));
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Which slash commands there are, and keeping their names.
+
+pub mod catalog;
+pub mod reclaim;

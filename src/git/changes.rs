@@ -1,0 +1,104 @@
+//! Which files differ between two states, from git's plumbing, which no diff setting affects.
+
+use super::Git;
+use crate::Result;
+
+pub const SYMLINK: u32 = 0o120_000;
+pub const SUBMODULE: u32 = 0o160_000;
+
+/// The two states to compare. Each string is the id of a commit or a tree.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Comparison {
+    TreeToDisk(String),
+    TreeToIndex(String),
+    IndexToDisk,
+    Trees(String, String),
+}
+
+impl Comparison {
+    pub fn ends_on_disk(&self) -> bool {
+        matches!(self, Self::TreeToDisk(_) | Self::IndexToDisk)
+    }
+}
+
+/// A file on one side of a change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Version {
+    /// From the top of the repository. Not always UTF-8.
+    pub path: Vec<u8>,
+    pub mode: u32,
+    /// `None` for a file that is only on disk.
+    pub object: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+}
+
+impl Change {
+    pub fn path(&self) -> &[u8] {
+        self.new.as_ref().or(self.old.as_ref()).map_or(&[], |version| &version.path)
+    }
+}
+
+impl Git {
+    /// Untracked files are not listed. A file on disk that has only been touched may be.
+    pub async fn changes(&self, comparison: &Comparison) -> Result<Vec<Change>> {
+        let (command, states): (&str, &[&str]) = match comparison {
+            Comparison::TreeToDisk(tree) => ("diff-index", &[tree]),
+            Comparison::TreeToIndex(tree) => ("diff-index", &["--cached", tree]),
+            Comparison::IndexToDisk => ("diff-files", &[]),
+            Comparison::Trees(old, new) => ("diff-tree", &["-r", old, new]),
+        };
+        let flags = [command, "--raw", "-z", "--no-abbrev", "-M", "-l1000", "--ignore-submodules=none"];
+        Ok(parse(&self.run(&[&flags, states, &["--"]].concat(), None).await?.to_vec()))
+    }
+
+    /// The id of the tree with no files, which depends on the repository's hash function.
+    pub async fn empty_tree(&self) -> Result<String> {
+        self.line(&["hash-object", "-t", "tree", "--stdin"]).await
+    }
+}
+
+pub fn parse(output: &[u8]) -> Vec<Change> {
+    let mut changes: Vec<Change> = Vec::new();
+    let mut records = output.split(|&byte| byte == 0);
+    while let (Some(header), Some(old_path)) = (records.next(), records.next()) {
+        let header = String::from_utf8_lossy(header);
+        let fields: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old_object, new_object, status] = fields[..] else { continue };
+        let new_path = if status.starts_with(['R', 'C']) { records.next().unwrap_or_default() } else { old_path };
+        let version = |path: &[u8], mode, object: &str| {
+            let mode = u32::from_str_radix(mode, 8).ok().filter(|&mode| mode != 0)?;
+            Some(Version {
+                path: path.to_vec(),
+                mode,
+                object: object.contains(|digit| digit != '0').then(|| object.into()),
+            })
+        };
+        let change =
+            Change { old: version(old_path, old_mode, old_object), new: version(new_path, new_mode, new_object) };
+        // A conflicted file comes twice: bare, then against our side.
+        changes.pop_if(|last| last.path() == change.path());
+        if change.old.is_some() || change.new.is_some() {
+            changes.push(change);
+        }
+    }
+    changes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_renames_and_files_on_disk() {
+        let changes = parse(b":100644 100755 aa 00 R090\0old name\0new\xff\0:100644 000000 bb 00 D\0gone\0");
+        let old = Version { path: b"old name".to_vec(), mode: 0o100_644, object: Some("aa".into()) };
+        let new = Version { path: b"new\xff".to_vec(), mode: 0o100_755, object: None };
+        assert_eq!(changes[0], Change { old: Some(old), new: Some(new) });
+        assert_eq!((changes[1].path(), &changes[1].new), (&b"gone"[..], &None));
+    }
+}

@@ -1,0 +1,65 @@
+//! What the host hands to a [`super::Plugin`].
+
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandCall {
+    /// The command's own name, also when it was called by an alias.
+    pub name: String,
+    pub session: String,
+    /// All that was typed after the name.
+    pub arguments: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolCall {
+    pub name: String,
+    pub session: String,
+    pub agent: String,
+    pub input: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct IncomingPrompt {
+    pub session: String,
+    /// [`super::Origin::of`] this tells whether we wrote the prompt.
+    pub id: String,
+    /// May be rewritten.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ModelRequest {
+    pub session: String,
+    pub agent: String,
+    /// Set for [`super::Host::generate`], by us or by anyone else.
+    pub is_generate: bool,
+    /// The text of the request's last message, for `generate` only.
+    pub prompt: String,
+    /// The tools on offer. Remove one to withhold it.
+    pub tools: Vec<OfferedTool>,
+    /// Text to add to the system prompt.
+    pub system: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OfferedTool {
+    pub name: String,
+    /// Tells our tool from another plugin's of the same name.
+    pub description: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Idle {
+    pub session: String,
+    /// A shell or a subagent of this session's own is still running, and will wake it.
+    pub has_background_work: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PermissionRequest {
+    pub session: String,
+    pub agent: Option<String>,
+    pub action: String,
+    pub resources: Vec<String>,
+}

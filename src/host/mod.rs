@@ -1,0 +1,112 @@
+//! OpenCode behind one typed interface. Features call [`Host`]; an adapter calls [`Plugin`].
+
+mod event;
+mod hooks;
+mod id;
+mod manifest;
+pub mod opencode1;
+pub mod opencode2;
+mod session;
+
+use async_trait::async_trait;
+
+pub use self::event::*;
+pub use self::hooks::*;
+pub use self::id::*;
+pub use self::manifest::*;
+pub use self::session::*;
+use crate::Result;
+use crate::sys::time;
+
+/// The code of the error from a call on a session that has been deleted.
+pub const SESSION_GONE: &str = "Session.NotFoundError";
+
+/// An idle session answers `wait` well within this.
+const BUSY_PROBE_MS: u64 = 300;
+
+#[async_trait(?Send)]
+pub trait Host {
+    /// The directory that this instance of the plugin serves.
+    fn directory(&self) -> &str;
+
+    async fn session(&self, id: &str) -> Result<Session>;
+    /// What the model would see, oldest first. Compaction drops what came before it.
+    async fn messages(&self, session: &str) -> Result<Vec<Message>>;
+    async fn create_session(&self, session: NewSession) -> Result<String>;
+    /// Older hosts cannot.
+    async fn remove_session(&self, id: &str) -> Result<()>;
+
+    /// Returns once the session has taken the prompt, not once it has answered.
+    async fn prompt(&self, prompt: Prompt) -> Result<()>;
+    /// Returns once the session is idle.
+    async fn wait(&self, session: &str) -> Result<()>;
+    /// Whether there was something to interrupt.
+    async fn interrupt(&self, session: &str) -> Result<bool>;
+    /// An answer from the session's context that is not stored. It works during a tool call.
+    async fn generate(&self, session: &str, prompt: &str) -> Result<String>;
+
+    /// An unreadable list is an error, never an empty list.
+    async fn agents(&self) -> Result<Vec<Agent>>;
+    /// Takes an entry of [`Host::agents`], since the host accepts any name and then fails the next turn.
+    async fn switch_agent(&self, session: &str, agent: &Agent) -> Result<()>;
+
+    /// A line in the transcript for the user alone, at no model cost. While the session is busy
+    /// it is a toast, and the line follows when the session is idle.
+    async fn notice(&self, session: &str, level: Level, text: &str);
+    /// [`Host::notice`] from a running tool or a prompt hook: a model step is coming anyway.
+    async fn notice_before_step(&self, session: &str, text: &str);
+    /// A passing message. Only the terminal client shows it.
+    async fn toast(&self, session: &str, level: Level, text: &str);
+
+    async fn is_busy(&self, session: &str) -> bool {
+        time::timeout(BUSY_PROBE_MS, self.wait(session)).await.is_none()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Info,
+    Success,
+    Warning,
+    Error,
+}
+
+/// What a host calls. Each feature implements the parts that it needs.
+#[async_trait(?Send)]
+pub trait Plugin {
+    /// `None` if the command is not this feature's. An error is shown to the user.
+    async fn command(&self, _call: &CommandCall) -> Option<Result<()>> {
+        None
+    }
+
+    /// `None` if the tool is not this feature's. An error goes to the model. An interrupt drops the future.
+    async fn tool(&self, _call: &ToolCall) -> Option<Result<String>> {
+        None
+    }
+
+    /// An event of any session in the process, other projects' too.
+    fn event(&self, _event: &Event) {}
+
+    /// Before a prompt, ours included, enters one of this project's sessions.
+    async fn prompt(&self, _prompt: &mut IncomingPrompt) {}
+
+    /// Before each request to the model.
+    async fn request(&self, _request: &mut ModelRequest) {}
+
+    /// The session has answered and stays open until this returns. Only some hosts call it.
+    async fn idle(&self, _idle: &Idle) {}
+
+    /// Before any tool runs: the reason to refuse it, if there is one.
+    fn refuse_tool(&self, _call: &ToolCall) -> Option<String> {
+        None
+    }
+
+    /// Before a permission is granted or asked for: `Some` overrules the configuration.
+    fn permission(&self, _request: &PermissionRequest) -> Option<Effect> {
+        None
+    }
+
+    /// Finishes writes. It gets two seconds; then everything is dropped.
+    async fn shutdown(&self) {}
+}

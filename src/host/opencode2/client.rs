@@ -1,0 +1,137 @@
+//! [`Host`] on OpenCode 2's `ctx`.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::notices::Notices;
+use super::read;
+use crate::host::{Agent, Delivery, Host, Level, Message, NewSession, Origin, Prompt, Session};
+use crate::sys::js::{Js, args};
+use crate::sys::task::Tasks;
+use crate::sys::time::Pace;
+use crate::{Error, Result};
+
+pub struct OpenCode2 {
+    ctx: Js,
+    directory: String,
+    pub(super) notices: Rc<Notices>,
+    deferred_notices: Tasks,
+}
+
+impl OpenCode2 {
+    /// `shared` is the object that [`super::front::setup`] filled.
+    pub fn new(ctx: Js, shared: Js) -> Self {
+        Self {
+            directory: ctx.get("location").text("directory"),
+            notices: Rc::new(Notices::new(ctx.clone(), shared)),
+            deferred_notices: Tasks::default(),
+            ctx,
+        }
+    }
+
+    async fn call(&self, method: &str, input: Value) -> Result<Js> {
+        self.ctx.get("session").call_async(method, args![input]).await
+    }
+}
+
+#[async_trait(?Send)]
+impl Host for OpenCode2 {
+    fn directory(&self) -> &str {
+        &self.directory
+    }
+
+    async fn session(&self, id: &str) -> Result<Session> {
+        Ok(read::session(&self.call("get", json!({ "sessionID": id })).await?))
+    }
+
+    async fn messages(&self, session: &str) -> Result<Vec<Message>> {
+        let context = self.call("context", json!({ "sessionID": session })).await?;
+        let items =
+            context.items().ok_or_else(|| Error::new("OpenCode did not give the session's messages as a list"))?;
+        let (mut messages, mut pace) = (Vec::with_capacity(items.len()), Pace::start());
+        for item in items {
+            messages.push(read::message(&item));
+            pace.breathe().await;
+        }
+        Ok(messages)
+    }
+
+    async fn create_session(&self, session: NewSession) -> Result<String> {
+        let mut input = json!({
+            "title": session.title, "agent": session.agent, "permissions": session.permissions,
+            "location": { "directory": self.directory },
+        });
+        if let Some(parent) = session.parent {
+            input["parentID"] = parent.into();
+        }
+        if let Some(model) = session.model {
+            input["model"] = json!(model);
+        }
+        Ok(self.call("create", input).await?.text("id"))
+    }
+
+    async fn remove_session(&self, id: &str) -> Result<()> {
+        self.call("remove", json!({ "sessionID": id })).await.map(drop)
+    }
+
+    async fn prompt(&self, prompt: Prompt) -> Result<()> {
+        let delivery = if self.notices.is_pending(&prompt.session) { Delivery::Steer } else { prompt.delivery };
+        let source = Origin::of(&prompt.id).map(Origin::source);
+        let input = json!({
+            "sessionID": prompt.session, "id": prompt.id, "text": prompt.text, "delivery": delivery, "metadata": { "source": source },
+        });
+        self.call("prompt", input).await.map(drop)
+    }
+
+    async fn wait(&self, session: &str) -> Result<()> {
+        self.call("wait", json!({ "sessionID": session })).await.map(drop)
+    }
+
+    async fn interrupt(&self, session: &str) -> Result<bool> {
+        Ok(self.call("interrupt", json!({ "sessionID": session })).await?.get("interrupted").is_true())
+    }
+
+    async fn generate(&self, session: &str, prompt: &str) -> Result<String> {
+        Ok(self.call("generate", json!({ "sessionID": session, "prompt": prompt })).await?.text("text"))
+    }
+
+    async fn agents(&self) -> Result<Vec<Agent>> {
+        read::agents(&self.ctx).await
+    }
+
+    async fn switch_agent(&self, session: &str, agent: &Agent) -> Result<()> {
+        self.call("switchAgent", json!({ "sessionID": session, "agent": agent.name })).await?;
+        if let Some(model) = &agent.model {
+            let switched = self.call("switchModel", json!({ "sessionID": session, "model": model })).await;
+            switched.map_err(|error| error.context("the agent was switched, but not its model"))?;
+        }
+        Ok(())
+    }
+
+    async fn notice(&self, session: &str, level: Level, text: &str) {
+        if self.is_busy(session).await {
+            let (sessions, notices, session, text) =
+                (self.ctx.get("session"), self.notices.clone(), session.to_owned(), text.to_owned());
+            self.deferred_notices.spawn(async move {
+                if sessions.call_async("wait", args![json!({ "sessionID": session })]).await.is_ok() {
+                    notices.post(&session, &text).await;
+                }
+            });
+        } else if self.notices.post(session, text).await {
+            return;
+        }
+        self.toast(session, level, text).await;
+    }
+
+    async fn notice_before_step(&self, session: &str, text: &str) {
+        if !self.notices.post(session, text).await {
+            self.toast(session, Level::Info, text).await;
+        }
+    }
+
+    async fn toast(&self, session: &str, level: Level, text: &str) {
+        self.notices.toast(session, level, text).await;
+    }
+}

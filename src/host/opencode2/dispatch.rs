@@ -1,0 +1,142 @@
+//! The engine's side of the calls that [`super::front`] forwards: from the host's objects to a
+//! [`Plugin`], and its changes back onto them.
+
+use std::pin::pin;
+use std::rc::Rc;
+
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::future::{Either, select};
+use serde_json::json;
+
+use super::{OpenCode2, read};
+use crate::host::{
+    CommandCall, EventKind, Idle, IncomingPrompt, ModelRequest, OfferedTool, PermissionRequest, Plugin, ToolCall,
+};
+use crate::sys::js::{Js, args};
+use crate::{Error, Result};
+
+/// A function of `(call, input, detail)` that returns a promise.
+pub fn handler(host: Rc<OpenCode2>, plugin: Rc<dyn Plugin>) -> Js {
+    Js::function(move |[call, input, detail]| {
+        let call = call.string().unwrap_or_default();
+        if call == "event" {
+            // Handled here and now: a future for each piece of streamed text would be wasted.
+            if let Some(event) = read::event(&input) {
+                if event.kind == EventKind::Deleted {
+                    host.notices.forget(&event.session);
+                }
+                plugin.event(&event);
+            }
+            return Js::UNDEFINED;
+        }
+        let (host, plugin) = (host.clone(), plugin.clone());
+        Js::promise(async move { handle(&host, &*plugin, &call, input, detail).await })
+    })
+}
+
+async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, detail: Js) -> Result<Js> {
+    let session = input.text("sessionID");
+    match call.split_once(':').unwrap_or((call, "")) {
+        ("command", name) => {
+            let command = CommandCall { name: name.into(), session, arguments: input.get("prompt").text("text") };
+            plugin.command(&command).await.unwrap_or_else(|| Err(unhandled(name)))?;
+        }
+        ("tool", name) => return run_tool(plugin, name, &input, &detail).await,
+        ("prompt", _) => {
+            let text = input.get("prompt").text("text");
+            let mut prompt = IncomingPrompt { session, id: input.text("messageID"), text: text.clone() };
+            plugin.prompt(&mut prompt).await;
+            if prompt.text != text {
+                input.get("prompt").set("text", prompt.text);
+            }
+            if host.notices.is_pending(&prompt.session) {
+                input.set("delivery", "steer");
+            }
+        }
+        ("context", _) => {
+            host.notices.forget(&session);
+            shape_request(plugin, &input, false).await;
+        }
+        ("generate", _) => shape_request(plugin, &input, true).await,
+        ("experimental.idle", _) => {
+            let background = input.get("background").items().unwrap_or_default();
+            let has_background_work = background.iter().any(|work| work.text("sessionID") == session);
+            plugin.idle(&Idle { session, has_background_work }).await;
+        }
+        ("execute.before", _) => {
+            let call = ToolCall {
+                name: input.text("tool"),
+                session,
+                agent: input.text("agent"),
+                input: input.get("input").json(),
+            };
+            return Ok(plugin.refuse_tool(&call).map_or(Js::UNDEFINED, Js::from));
+        }
+        ("evaluate", _) => {
+            let resources = input.get("resources").parse().unwrap_or_default();
+            let request = PermissionRequest {
+                session,
+                agent: input.get("agent").string(),
+                action: input.text("action"),
+                resources,
+            };
+            plugin.permission(&request).iter().for_each(|effect| input.set("effect", Js::of(effect)));
+        }
+        ("shutdown", _) => plugin.shutdown().await,
+        _ => return Err(unhandled(call)),
+    }
+    Ok(Js::UNDEFINED)
+}
+
+fn unhandled(name: &str) -> Error {
+    Error::new(format!("`{name}` is turned off in signoff's options."))
+}
+
+async fn run_tool(plugin: &dyn Plugin, name: &str, input: &Js, context: &Js) -> Result<Js> {
+    let call = ToolCall {
+        name: name.into(),
+        session: context.text("sessionID"),
+        agent: context.text("agent"),
+        input: input.json(),
+    };
+    match select(pin!(aborted(context.get("signal"))), plugin.tool(&call)).await {
+        Either::Left(_) => Err(Error::new("The call was interrupted.")),
+        Either::Right((result, _)) => Ok(json!({ "content": result.unwrap_or_else(|| Err(unhandled(name)))? }).into()),
+    }
+}
+
+/// Never resolves where the host gives no signal.
+async fn aborted(signal: Js) {
+    let (sender, mut receiver) = mpsc::unbounded();
+    let listener = Js::function(move |_| sender.unbounded_send(()).is_ok().into());
+    let _ = signal.call("addEventListener", args!["abort", listener]);
+    if !signal.get("aborted").is_true() && receiver.next().await.is_none() {
+        std::future::pending::<()>().await;
+    }
+}
+
+async fn shape_request(plugin: &dyn Plugin, input: &Js, is_generate: bool) {
+    let tools = input.get("tools");
+    let names = tools.keys();
+    let last_message = || input.get("messages").call("at", args![-1]).unwrap_or(Js::UNDEFINED);
+    let mut request = ModelRequest {
+        session: input.text("sessionID"),
+        agent: input.text("agent"),
+        is_generate,
+        prompt: if is_generate { read::text_blocks(&last_message()) } else { String::new() },
+        tools: names
+            .iter()
+            .map(|name| OfferedTool { name: name.clone(), description: tools.get(name).text("description") })
+            .collect(),
+        system: Vec::new(),
+    };
+    plugin.request(&mut request).await;
+    names
+        .iter()
+        .filter(|name| request.tools.iter().all(|tool| tool.name != **name))
+        .for_each(|name| tools.delete(name));
+    for text in request.system {
+        let _ = input.get("system").call("push", args![json!({ "type": "text", "text": text })]);
+    }
+}

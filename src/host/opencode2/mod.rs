@@ -1,0 +1,11 @@
+//! The adapter for OpenCode 2. [`front`] registers at start-up and forwards the host's calls to
+//! [`dispatch`] in the engine, whose features call back through [`OpenCode2`].
+
+mod client;
+pub mod dispatch;
+pub mod front;
+mod notices;
+pub mod read;
+mod registry;
+
+pub use client::OpenCode2;

@@ -1,0 +1,78 @@
+//! Telling the user something without telling the model.
+//!
+//! A notice is a synthetic message: the user sees its `description`, the model would see its
+//! `text`. So the text says nothing, and is taken out of each request by the message's id.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::host::{Level, Origin};
+use crate::sys::js::{Js, args};
+use crate::sys::log;
+
+/// What the model sees if the plugin is removed while a notice is still in a session.
+const PLACEHOLDER: &str = "(A notice was shown to the user. It needs no answer.)";
+const TOAST_MS: u32 = 8000;
+
+/// The channel to `js-shim/tui.js`.
+pub fn toast_channel() -> Js {
+    json!({ "id": "signoff", "methods": {}, "events": { "show": { "schema": { "type": "object" } } } }).into()
+}
+
+pub struct Notices {
+    ctx: Js,
+    shared: Js,
+    /// Sessions whose inbox holds a notice. A queued prompt would give it a turn of its own.
+    pending: RefCell<BTreeSet<String>>,
+}
+
+impl Notices {
+    pub fn new(ctx: Js, shared: Js) -> Self {
+        Self { ctx, shared, pending: RefCell::default() }
+    }
+
+    /// Whether the transcript took the notice.
+    pub async fn post(&self, session: &str, text: &str) -> bool {
+        let notice = json!({
+            "sessionID": session, "id": Origin::Notice.new_id(), "text": PLACEHOLDER, "description": text,
+            "resume": false, "delivery": "steer", "metadata": { "source": Origin::Notice.source() },
+        });
+        let posted = self.ctx.get("session").call_async("synthetic", args![notice]).await;
+        match &posted {
+            Ok(_) => drop(self.pending.borrow_mut().insert(session.into())),
+            Err(error) => log::warn(format!("A notice could not be shown: {error}")),
+        }
+        posted.is_ok()
+    }
+
+    pub async fn toast(&self, session: &str, level: Level, text: &str) {
+        let toast = json!({ "title": "signoff", "message": text, "variant": level, "sessionID": session, "duration": TOAST_MS });
+        // Hosts without the channel have no toasts.
+        let _ = self.shared.get("toasts").get("events").call_async("emit", args!["show", toast]).await;
+    }
+
+    pub fn is_pending(&self, session: &str) -> bool {
+        self.pending.borrow().contains(session)
+    }
+
+    /// A model step takes every pending notice out of the inbox.
+    pub fn forget(&self, session: &str) {
+        self.pending.borrow_mut().remove(session);
+    }
+}
+
+/// Takes our notices out of a model request.
+pub fn strip(request: &Js) {
+    let Some(messages) = request.get("messages").items() else { return };
+    let is_notice = |message: &Js| Origin::of(&message.text("id")) == Some(Origin::Notice);
+    let mut ends_with_assistant =
+        messages.iter().rfind(|message| !is_notice(message)).is_none_or(|last| last.text("role") == "assistant");
+    for (index, _) in messages.iter().enumerate().rev().filter(|(_, message)| is_notice(message)) {
+        // Providers refuse a request that ends on an assistant message, so there one placeholder stays.
+        if !std::mem::take(&mut ends_with_assistant) {
+            let _ = request.get("messages").call("splice", args![index as u32, 1]);
+        }
+    }
+}

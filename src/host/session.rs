@@ -1,0 +1,115 @@
+//! Sessions, their messages, and agents.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Origin, Rule};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Session {
+    pub id: String,
+    /// Set for a subagent's session.
+    pub parent: Option<String>,
+    pub title: Option<String>,
+    pub directory: String,
+    /// Absent until one has been chosen; assistant messages always name theirs.
+    pub agent: Option<String>,
+    pub model: Option<Model>,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub reasoning: u64,
+    /// In US dollars.
+    pub cost: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    #[serde(rename = "providerID")]
+    pub provider: String,
+    pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct NewSession {
+    /// Some hosts ignore this.
+    pub parent: Option<String>,
+    pub title: String,
+    pub agent: String,
+    pub model: Option<Model>,
+    /// These beat the agent's rules and the configuration, and subagents inherit them.
+    pub permissions: Vec<Rule>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Message {
+    pub id: String,
+    pub created_ms: u64,
+    pub role: Role,
+    /// For an assistant, its text blocks joined.
+    pub text: String,
+    pub agent: Option<String>,
+    pub model: Option<Model>,
+    pub tools: Vec<ToolUse>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A prompt. [`Origin::of`] its id tells whether we wrote it.
+    User,
+    Assistant,
+    /// Notices, compactions, agent switches and ends of turns.
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolUse {
+    pub id: String,
+    pub name: String,
+    pub input: Value,
+    /// Such as `exit` for `shell`, or `files` for `edit`.
+    pub metadata: Value,
+    /// A command that exits with an error has not failed in this sense.
+    pub failed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Prompt {
+    pub session: String,
+    /// Sending an id a second time does nothing.
+    pub id: String,
+    pub text: String,
+    pub delivery: Delivery,
+}
+
+impl Prompt {
+    pub fn new(session: &str, origin: Origin, text: impl Into<String>, delivery: Delivery) -> Self {
+        Self { session: session.into(), id: origin.new_id(), text: text.into(), delivery }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Delivery {
+    /// Joins the next step.
+    Steer,
+    /// Waits for the running answer. It is sent as `Steer` where a pending notice would otherwise cost a turn.
+    Queue,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Agent {
+    pub name: String,
+    pub description: Option<String>,
+    pub subagent_only: bool,
+    pub hidden: bool,
+    pub model: Option<Model>,
+    pub permissions: Vec<Rule>,
+}

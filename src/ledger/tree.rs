@@ -1,0 +1,135 @@
+//! The fingerprint of a working tree: its commit, and a digest of each file that differs from it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use futures::future::{FutureExt, LocalBoxFuture, Shared};
+use futures::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::git::Git;
+use crate::git::status::Status;
+use crate::sys::{fs, path};
+
+/// A larger file is known by its size and time, and never read.
+const MAX_HASHED_BYTES: usize = 2 << 20;
+const PARALLEL_READS: usize = 16;
+
+/// Staging a file does not change this.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tree {
+    pub head: Option<String>,
+    /// By path from the top of the repository.
+    pub dirty: BTreeMap<String, String>,
+}
+
+/// A working tree at one moment, from one git process.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    /// The top of the repository.
+    pub root: String,
+    pub status: Status,
+    pub tree: Tree,
+}
+
+impl Snapshot {
+    /// Outside a repository, an error with code [`crate::git::NOT_A_REPOSITORY`].
+    pub async fn take(directory: &str) -> Result<Self> {
+        let git = Git::new(directory);
+        let (status, root) = futures::try_join!(git.status(), find_root(directory))?;
+        let paths = status.entries.iter().flat_map(|entry| std::iter::once(&entry.path).chain(&entry.renamed_from));
+        let digests =
+            paths.map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path).await));
+        let dirty = stream::iter(digests).buffer_unordered(PARALLEL_READS).collect().await;
+        Ok(Self { tree: Tree { head: status.head.clone(), dirty }, root, status })
+    }
+
+    /// The paths whose content is not what it was in `earlier`. Committing a file does not change it.
+    /// Runs git only when the commit has moved.
+    pub async fn changed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
+        let mut suspects: BTreeSet<String> = earlier.dirty.keys().chain(self.tree.dirty.keys()).cloned().collect();
+        let has_moved = earlier.head != self.tree.head;
+        if has_moved {
+            suspects.extend(self.committed_since(earlier).await?);
+        }
+        let mut changed = Vec::new();
+        for path in suspects {
+            let is_same = match (earlier.dirty.get(&path), self.tree.dirty.get(&path)) {
+                (Some(then), Some(now)) => then == now,
+                (Some(then), None) if has_moved => *then == digest_on_disk(&self.root, path.as_bytes()).await,
+                _ => false,
+            };
+            if !is_same {
+                changed.push(path);
+            }
+        }
+        Ok(changed)
+    }
+
+    async fn committed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
+        let arguments: &[&str] = match (&earlier.head, &self.tree.head) {
+            (Some(old), Some(new)) => &["diff-tree", "-r", "-z", "--name-only", "--end-of-options", old, new],
+            (Some(only), None) | (None, Some(only)) => {
+                &["ls-tree", "-r", "-z", "--name-only", "--end-of-options", only]
+            }
+            (None, None) => return Ok(Vec::new()),
+        };
+        Ok(Git::new(&self.root).run(arguments, None).await?.text().split_terminator('\0').map(Into::into).collect())
+    }
+}
+
+/// What `git rev-parse --show-toplevel` would say, without a second process.
+async fn find_root(directory: &str) -> Result<String> {
+    let start = fs::real_path(directory).await?;
+    let mut candidate = start.clone();
+    while fs::link_metadata(&path::join(&[&candidate, ".git"])).await.is_err() {
+        let parent = path::parent(&candidate);
+        if parent == candidate {
+            return Ok(start);
+        }
+        candidate = parent;
+    }
+    Ok(candidate)
+}
+
+async fn digest_on_disk(root: &str, path: &[u8]) -> String {
+    let file = [root.as_bytes(), b"/", path].concat();
+    let Ok(found) = fs::link_metadata(&file[..]).await else { return "deleted".into() };
+    let content = match found.kind {
+        fs::Kind::File => fs::read(&file[..], MAX_HASHED_BYTES).await.map(|bytes| bytes.digest()).ok(),
+        fs::Kind::Symlink => fs::read_link(&file[..]).await.map(crate::text::digest).ok(),
+        fs::Kind::Directory | fs::Kind::Other => None,
+    };
+    let content = content.unwrap_or_else(|| format!("{}@{}", found.size, found.modified_ms));
+    if found.mode & 0o100 == 0 { content } else { format!("{content}+x") }
+}
+
+type Taking = Shared<LocalBoxFuture<'static, Result<Rc<Snapshot>>>>;
+
+/// Lets features that look at the tree at the same moment share one git process.
+#[derive(Default)]
+pub struct Trees {
+    latest: RefCell<Option<(String, Taking)>>,
+}
+
+impl Trees {
+    /// The snapshot of `directory` taken since the last [`Trees::invalidate`], or a new one.
+    pub async fn current(&self, directory: &str) -> Result<Rc<Snapshot>> {
+        let kept = self.latest.borrow().clone().filter(|(taken_in, _)| taken_in == directory);
+        let (_, taking) = kept.unwrap_or_else(|| {
+            let owned = directory.to_owned();
+            let latest =
+                (owned.clone(), async move { Snapshot::take(&owned).await.map(Rc::new) }.boxed_local().shared());
+            self.latest.replace(Some(latest.clone()));
+            latest
+        });
+        taking.await
+    }
+
+    /// Call this whenever the files may have changed.
+    pub fn invalidate(&self) {
+        self.latest.take();
+    }
+}

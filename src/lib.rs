@@ -1,0 +1,26 @@
+//! opencode-signoff. `docs/architecture.md` is the map; `src/bin` has the wasm exports.
+
+pub mod app;
+pub mod ask;
+pub mod check;
+pub mod cli;
+pub mod commands;
+mod error;
+#[cfg(test)]
+mod generated;
+pub mod git;
+pub mod handoff;
+pub mod host;
+pub mod install;
+pub mod ledger;
+pub mod options;
+pub mod plan;
+pub mod pr;
+pub mod review;
+pub mod secrets;
+pub mod services;
+pub mod store;
+pub mod sys;
+pub mod text;
+
+pub use error::{Error, Result, USAGE};

@@ -1,0 +1,147 @@
+//! What goes into a review and what comes out, whoever shows it.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use super::api::{AgentChoice, Comment, Decision, DiffType, Kind};
+use crate::Result;
+use crate::sys::server;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub subject: Subject,
+    /// Where the agent works. Paths in the feedback are relative to this, or say what to.
+    pub directory: String,
+    pub session: Option<String>,
+    pub title: Option<String>,
+    /// Offers Approve for documents; diffs and plans always do.
+    pub gate: bool,
+    pub agents: Vec<AgentChoice>,
+    /// Comments that the draft starts with, such as a review agent's findings.
+    pub comments: Vec<Comment>,
+    /// Sentences to show above the files.
+    pub notes: Vec<String>,
+    /// Offers a button with this label, whose press sets [`Outcome::post`].
+    pub post_label: Option<String>,
+    /// 0 for any. `SIGNOFF_PORT` beats it.
+    pub port: u16,
+    /// The session is waiting in a tool call for this review, so it can take no turn.
+    pub blocks_session: bool,
+    /// What the user typed after the command, for a viewer that reads it itself.
+    pub arguments: String,
+}
+
+impl Request {
+    pub fn new(subject: Subject, directory: &str) -> Self {
+        Self {
+            subject,
+            directory: directory.into(),
+            session: None,
+            title: None,
+            gate: false,
+            agents: Vec::new(),
+            comments: Vec::new(),
+            notes: Vec::new(),
+            post_label: None,
+            port: 0,
+            blocks_session: false,
+            arguments: String::new(),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let default = match &self.subject {
+            Subject::Changes { .. } | Subject::Commits { .. } => "Code review",
+            Subject::Patch { .. } => "Patch review",
+            Subject::Files { .. } | Subject::Text { .. } => "Document review",
+            Subject::Answers { .. } => "Answer review",
+            Subject::Plan { .. } => "Plan review",
+        };
+        self.title.clone().unwrap_or_else(|| default.into())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Subject {
+    /// A diff of the repository at `directory`, limited to what is under it.
+    Changes { directory: String, diff_type: Option<DiffType>, base: Option<String> },
+    /// Two commits, by id, of the repository at `directory`. Drafts and rounds are kept under `name`.
+    Commits { directory: String, old: String, new: String, name: String },
+    /// A unified diff. Drafts and rounds are kept under `name`.
+    Patch { name: String, text: String },
+    /// Files and folders, by absolute path.
+    Files { paths: Vec<String> },
+    /// Markdown that is in no file.
+    Text { text: String },
+    /// The agent's answers, newest first.
+    Answers { answers: Vec<Answer> },
+    /// Versions of a plan with one `name` are rounds of one review.
+    Plan { name: String, text: String },
+}
+
+impl Subject {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Changes { .. } | Self::Commits { .. } | Self::Patch { .. } => Kind::Diff,
+            Self::Files { .. } | Self::Text { .. } | Self::Answers { .. } => Kind::Document,
+            Self::Plan { .. } => Kind::Plan,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub id: String,
+    pub text: String,
+    pub created_ms: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub decision: Decision,
+    /// The text for the agent. Empty for a dismissal, and for an approval with no notes.
+    pub feedback: String,
+    /// The comments in `feedback`, with their lines as they are now.
+    pub comments: Vec<Comment>,
+    /// The agent that the reviewer picked.
+    pub agent: Option<String>,
+    /// The reviewer pressed the button named by [`Request::post_label`].
+    pub post: bool,
+    /// The working tree as it was when the files were last read, where the verdict is on it.
+    pub tree: Option<crate::ledger::Tree>,
+}
+
+/// Whoever asked for a review.
+#[async_trait(?Send)]
+pub trait Caller {
+    /// The page can be opened.
+    async fn ready(&self, url: &str, port: u16);
+
+    /// Acts on a decision, and returns what the reviewer should know. The page says "sent" only
+    /// after this succeeds; after an error the review stays open, with its draft.
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>>;
+
+    /// How many comments the draft holds, each time that changes.
+    async fn unsent(&self, _count: usize) {}
+}
+
+/// Shows a review until a decision has been delivered. Dropping the future closes the review.
+#[async_trait(?Send)]
+pub trait Viewer {
+    async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome>;
+}
+
+/// More routes on a review's server. A method gives the request back if the route is not its own.
+#[async_trait(?Send)]
+pub trait Extension {
+    /// Whether `api/ask` has a session behind it.
+    fn can_ask(&self) -> bool;
+
+    /// A request from the page, past the token, Host and Origin checks. `route` is like `api/ask`.
+    async fn page(&self, route: &str, request: server::Request) -> Option<server::Request>;
+
+    /// A request outside `/r/`, with nothing checked. `port` is the server's own.
+    async fn outside(&self, request: server::Request, port: u16) -> Option<server::Request>;
+}

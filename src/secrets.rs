@@ -1,0 +1,1 @@
+//! Masks secrets in text that leaves the machine or is stored.

@@ -1,0 +1,74 @@
+//! Bytes kept on the JavaScript heap. Wasm memory never shrinks, so bulk data stays out of it.
+
+use js_sys::Uint8Array;
+use wasm_bindgen::JsCast;
+
+use super::js::{Js, args};
+use super::shim::builtin;
+
+/// Cloning and slicing share the bytes.
+#[derive(Clone)]
+pub struct Bytes(Uint8Array);
+
+impl Bytes {
+    pub(super) fn from_js(value: Js) -> Self {
+        Self(value.0.dyn_into().unwrap_or_else(|other| Uint8Array::new(&other)))
+    }
+
+    pub fn concat(parts: &[Bytes]) -> Self {
+        let joined = builtin("node:buffer").get("Buffer").call("concat", args![Js::array(parts)]);
+        Self::from_js(joined.expect("every part is a Uint8Array"))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.length() as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A range past the end is cut to fit.
+    pub fn slice(&self, range: std::ops::Range<usize>) -> Self {
+        let within = |index: usize| index.min(self.len()) as u32;
+        Self(self.0.subarray(within(range.start), within(range.end)))
+    }
+
+    pub fn to_vec(&self) -> Vec<u8> {
+        self.0.to_vec()
+    }
+
+    /// As UTF-8, with anything else replaced.
+    pub fn text(&self) -> String {
+        String::from_utf8(self.to_vec()).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    }
+
+    /// Equal to [`crate::text::digest`] of these bytes, computed natively.
+    pub fn digest(&self) -> String {
+        let hashed = builtin("node:crypto")
+            .call("createHash", args!["sha256"])
+            .and_then(|hash| hash.call("update", args![self]))
+            .and_then(|hash| hash.call("digest", args!["hex"]));
+        let mut hex = hashed.ok().and_then(|hex| hex.string()).expect("Node and Bun both have sha256");
+        hex.truncate(32);
+        hex
+    }
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self(Uint8Array::from(bytes))
+    }
+}
+
+impl From<&str> for Bytes {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<&Bytes> for Js {
+    fn from(bytes: &Bytes) -> Self {
+        Js(bytes.0.clone().into())
+    }
+}

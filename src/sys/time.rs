@@ -1,0 +1,55 @@
+//! The clock. The loader unrefs every timer, so none keeps a process alive.
+
+use std::pin::pin;
+
+use futures::future::{Either, select};
+use gloo_timers::future::TimeoutFuture;
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    js_sys::Date::now() as u64
+}
+
+/// `2026-09-20T22:09:37.121Z`
+pub fn iso(ms: u64) -> String {
+    const LAST_VALID_DATE: u64 = 8_640_000_000_000_000;
+    js_sys::Date::new(&(ms.min(LAST_VALID_DATE) as f64).into()).to_iso_string().into()
+}
+
+pub async fn sleep(ms: u64) {
+    // A longer delay would fire at once.
+    const LONGEST: u64 = i32::MAX as u64;
+    for _ in 0..ms / LONGEST {
+        TimeoutFuture::new(LONGEST as u32).await;
+    }
+    TimeoutFuture::new((ms % LONGEST) as u32).await;
+}
+
+/// The future's output, or `None` (and the future dropped) if it takes longer than `ms`.
+pub async fn timeout<T>(ms: u64, future: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(future), pin!(sleep(ms))).await {
+        Either::Left((output, _)) => Some(output),
+        Either::Right(_) => None,
+    }
+}
+
+/// Lets a long loop share the thread with the host.
+pub struct Pace {
+    since_ms: u64,
+}
+
+impl Pace {
+    const SLICE_MS: u64 = 5;
+
+    pub fn start() -> Self {
+        Self { since_ms: now_ms() }
+    }
+
+    /// Call this every iteration: it pauses only when the time slice is used up.
+    pub async fn breathe(&mut self) {
+        if now_ms().abs_diff(self.since_ms) >= Self::SLICE_MS {
+            sleep(0).await;
+            *self = Self::start();
+        }
+    }
+}

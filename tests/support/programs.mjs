@@ -1,0 +1,45 @@
+// The outside programs that tests run. Each is pinned, and fetched into .cache/ on first use.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { checkout } from "./util.mjs";
+
+/** The releases of OpenCode 2 that are tested, newest first. */
+export const VERSIONS = ["2.2.5", "2.1.2", "2.0.15"];
+
+/** Installs `name@version` with its dependencies into .cache/`label`, and returns the package's directory. */
+export function cachedPackage(label, name, version) {
+  const prefix = path.join(checkout, ".cache", label);
+  if (!fs.existsSync(prefix)) {
+    console.error(`fetching ${name}@${version} (once)`);
+    // Renamed when whole, as test files run side by side.
+    const partial = `${prefix}.${process.pid}`;
+    const flags = ["--no-save", "--ignore-scripts", "--no-audit", "--no-fund"];
+    execFileSync("npm", ["install", "--prefix", partial, ...flags, `${name}@${version}`], { stdio: ["ignore", 2, 2] });
+    if (fs.existsSync(prefix)) fs.rmSync(partial, { recursive: true });
+    else fs.renameSync(partial, prefix);
+  }
+  return path.join(prefix, "node_modules", name);
+}
+
+/** The path of an OpenCode binary, version 1 or 2. */
+export function opencode(version = VERSIONS[0]) {
+  const system = process.platform === "win32" ? "windows" : process.platform;
+  const platform = `${system}-${process.arch}${process.arch === "x64" ? "-baseline" : ""}`;
+  const name = version.startsWith("1.") ? `opencode-${platform}` : `@opencode/cli-${platform}`;
+  const program = process.platform === "win32" ? "opencode.exe" : "opencode";
+  return path.join(cachedPackage(`opencode-${version}`, name, version), "bin", program);
+}
+
+/** The first of `names` that is on the PATH. */
+export function onPath(...names) {
+  const directories = process.env.PATH.split(path.delimiter);
+  return names.flatMap((name) => directories.map((directory) => path.join(directory, name))).find(fs.existsSync);
+}
+
+export function chromium() {
+  const macChrome = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
+  return (
+    process.env.CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome") ?? [macChrome].find(fs.existsSync)
+  );
+}
