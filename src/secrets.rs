@@ -1,1 +1,344 @@
 //! Masks secrets in text that leaves the machine or is stored.
+//!
+//! A secret is known by its shape (`ghp_…`) or by what stands before it (`TOKEN=`, `--password`). The text is often
+//! compiler output about code that handles tokens and passwords, so a name alone is not enough: see `is_assigned`.
+//! Every finder looks a bounded way ahead or skips what it has read, which keeps the whole linear.
+
+use std::ops::Range;
+
+/// What stands in for a secret.
+pub const MASK: &str = "[masked]";
+
+/// No single value is followed further than this.
+const LONGEST_VALUE: usize = 4096;
+
+/// Prefixes that issuers put on their tokens, with the fewest characters that follow.
+#[rustfmt::skip]
+const SHAPES: &[(&str, usize)] = &[
+    ("ghp_", 20), ("gho_", 20), ("ghu_", 20), ("ghs_", 20), ("ghr_", 20), ("github_pat_", 20), ("glpat-", 20),
+    ("sk-", 20), ("sk_live_", 16), ("sk_test_", 16), ("rk_live_", 16), ("whsec_", 24), ("xai-", 40), ("gsk_", 40),
+    ("xoxb-", 10), ("xoxp-", 10), ("xoxa-", 10), ("xoxs-", 10), ("xapp-", 20), ("AKIA", 16), ("ASIA", 16),
+    ("AIza", 30), ("ya29.", 20), ("npm_", 36), ("pypi-", 50), ("hf_", 30), ("dckr_pat_", 20), ("dop_v1_", 40),
+    ("shpat_", 30), ("SG.", 60), ("hvs.", 24), ("eyJ", 30), ("AGE-SECRET-KEY-", 40),
+];
+
+/// `text` with every secret replaced by [`MASK`], and nothing else changed.
+pub fn mask(text: &str) -> String {
+    let mut found = Vec::new();
+    find_private_keys(text, &mut found);
+    find_url_credentials(text, &mut found);
+    find_shapes(text, &mut found);
+    find_named_values(text, &mut found);
+    find_short_options(text, &mut found);
+    found.sort_by_key(|range| range.start);
+
+    let mut masked = String::with_capacity(text.len());
+    let mut copied = 0;
+    for range in found.into_iter().filter(|range| !range.is_empty()) {
+        if range.start >= copied {
+            masked.push_str(&text[copied..range.start]);
+            masked.push_str(MASK);
+        }
+        copied = copied.max(range.end);
+    }
+    masked + &text[copied..]
+}
+
+/// The longest runs of characters that satisfy `belongs`, with their offsets.
+fn runs(text: &str, belongs: fn(char) -> bool) -> impl Iterator<Item = (usize, &str)> {
+    let pieces = text.split(move |c| !belongs(c)).filter(|run| !run.is_empty());
+    pieces.map(|run| (run.as_ptr() as usize - text.as_ptr() as usize, run))
+}
+
+/// The length of the start of `text` whose characters satisfy `belongs`, up to about [`LONGEST_VALUE`].
+fn reach(text: &str, mut belongs: impl FnMut(char) -> bool) -> usize {
+    text.char_indices().find(|&(at, c)| at >= LONGEST_VALUE || !belongs(c)).map_or(text.len(), |(at, _)| at)
+}
+
+fn is_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+fn is_base64(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=')
+}
+
+fn is_blank(c: char) -> bool {
+    matches!(c, ' ' | '\t')
+}
+
+fn has_digit_and_letter(value: &str) -> bool {
+    value.contains(|c: char| c.is_ascii_digit()) && value.contains(|c: char| c.is_ascii_alphabetic())
+}
+
+/// Whether `value` is more likely generated than a word, an identifier or a path.
+fn looks_generated(value: &str) -> bool {
+    runs(value, |c| c.is_ascii_alphanumeric())
+        .any(|(_, run)| run.len() >= 16 || run.len() >= 10 && run.bytes().filter(u8::is_ascii_digit).count() > 2)
+        && has_digit_and_letter(value)
+}
+
+fn find_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
+    let mut blocks = pieces_after(text, "-----BEGIN ");
+    blocks.retain(|(_, block)| block[..reach(block, |c| c != '-')].contains("PRIVATE KEY"));
+    for (offset, block) in blocks {
+        let label = reach(block, |c| c != '-');
+        let start = label + reach(&block[label..], |c| c == '-');
+        // Output is often cut, so a key without its last line still counts.
+        let end = block[start..].find("-----END ").unwrap_or_else(|| {
+            let lines = block[start..].split_inclusive('\n');
+            lines.take_while(|line| line.trim().chars().all(|c| is_base64(c) || c == '\\')).map(str::len).sum()
+        });
+        let body = &block[start..start + end];
+        if runs(body, is_base64).any(|(_, run)| run.len() >= 16 && has_digit_and_letter(run) || run.len() >= 40) {
+            let indent = body.len() - body.trim_start().len();
+            found.push(offset + start + indent..offset + start + body.trim_end().len());
+        }
+    }
+}
+
+/// What follows each `marker`, up to the next one, with its offset.
+fn pieces_after<'a>(text: &'a str, marker: &str) -> Vec<(usize, &'a str)> {
+    text.split(marker).skip(1).map(|piece| (piece.as_ptr() as usize - text.as_ptr() as usize, piece)).collect()
+}
+
+fn find_url_credentials(text: &str, found: &mut Vec<Range<usize>>) {
+    for (offset, rest) in pieces_after(text, "://") {
+        let authority = &rest[..reach(rest, |c| !c.is_whitespace() && !matches!(c, '/' | '"' | '\'' | '`'))];
+        if let Some((user, _)) = authority.rsplit_once('@') {
+            match user.split_once(':') {
+                Some((name, password)) if !looks_generated(name) && !is_placeholder(password) => {
+                    found.push(offset + name.len() + 1..offset + user.len());
+                }
+                _ if looks_generated(user) => found.push(offset..offset + user.len()),
+                _ => {}
+            }
+        } else if let Some(path) = rest.strip_prefix("hooks.slack.com/services/") {
+            let start = offset + rest.len() - path.len();
+            found.push(start..start + reach(path, is_base64));
+        }
+    }
+}
+
+fn find_shapes(text: &str, found: &mut Vec<Range<usize>>) {
+    let mut read = 0;
+    for (start, _) in runs(text, |c| c.is_ascii_alphanumeric()) {
+        let rest = &text[start..];
+        let Some(&(prefix, least)) = SHAPES.iter().find(|(prefix, _)| start >= read && rest.starts_with(prefix)) else {
+            continue;
+        };
+        let dotted = prefix.ends_with('.') || prefix == "eyJ";
+        let body = &rest[prefix.len()..];
+        let body = body[..reach(body, |c| is_name(c) || dotted && c == '.')].trim_end_matches('.');
+        let plausible = match prefix {
+            "eyJ" => body.matches('.').count() >= 2,
+            "AKIA" | "ASIA" => body.len() == least && !body.contains(|c: char| c.is_ascii_lowercase() || c == '_'),
+            // Unlike `npm_config_…` and `sk-learn-…`, a token has no word breaks for a long stretch.
+            _ => looks_generated(body) || runs(body, |c| c.is_ascii_alphanumeric()).any(|(_, run)| run.len() >= 20),
+        };
+        read = start + prefix.len() + body.len();
+        if plausible && body.len() >= least {
+            found.push(start..read);
+        }
+    }
+}
+
+/// What a name says about its value.
+#[derive(Clone, Copy, PartialEq)]
+enum Hint {
+    Secret,
+    /// Also an everyday word in parsers and test reports: `token`, `DB_PASS`.
+    Perhaps,
+    Header,
+}
+
+fn hint(name: &str) -> Option<Hint> {
+    #[rustfmt::skip]
+    const SECRET: &[&str] = &[
+        "password", "passwd", "passphrase", "secret", "apikey", "accesskey", "secretkey", "privatekey", "signingkey",
+        "encryptionkey", "masterkey", "accountkey", "secretkeybase", "authtoken", "accesstoken", "apitoken",
+        "refreshtoken", "sessiontoken", "privatetoken",
+    ];
+    let tail = &name[name.len().saturating_sub(24)..];
+    let joined: String = tail.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    let ends = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
+    if ends(&["authorization"]) || ["Cookie", "Set-Cookie"].contains(&name) {
+        Some(Hint::Header)
+    } else if ends(SECRET) {
+        Some(Hint::Secret)
+    } else {
+        let suffixed = ["_PASS", "_PWD", "_KEY", "_PAT", "_AUTH", "_auth"].iter().any(|end| name.ends_with(end));
+        (suffixed || ends(&["token", "credential", "credentials"])).then_some(Hint::Perhaps)
+    }
+}
+
+struct Value<'a> {
+    range: Range<usize>,
+    text: &'a str,
+    quoted: bool,
+}
+
+/// The quoted string or bare word at `start`, without its quotes.
+fn value_at(text: &str, start: usize) -> Value<'_> {
+    let rest = &text[start..];
+    let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| rest.starts_with(quote));
+    let range = match quote {
+        Some(quote) => {
+            let (inner, closer) = (start + quote.len(), char::from(quote.as_bytes()[0]));
+            let mut escaped = false;
+            let length = reach(&text[inner..], |c| {
+                let inside = c != '\n' && (c != closer || escaped);
+                escaped = c == '\\' && !escaped;
+                inside
+            });
+            inner..inner + length
+        }
+        None => start..start + reach(rest, |c| !c.is_whitespace() && !matches!(c, '"' | '\'' | '`' | '&' | ';')),
+    };
+    Value { text: &text[range.clone()], range, quoted: quote.is_some() }
+}
+
+/// `$TOKEN`, `<token>`, `***`, `None`: it stands for a secret, or for the lack of one.
+fn is_placeholder(value: &str) -> bool {
+    let word = value.trim_end_matches([',', ')', '.']).to_ascii_lowercase();
+    let reference = value.strip_prefix('$').is_some_and(|name| !name.contains(|c: char| c.is_ascii_lowercase()));
+    reference
+        || ["${", "$(", "<", "{", "[", "%s"].iter().any(|opening| value.starts_with(opening))
+        || value.chars().all(|c| c == '*')
+        || ["true", "false", "null", "none", "nil", "undefined"].contains(&word.as_str())
+}
+
+/// Whether `value`, after `name` and `separator`, is a secret and not source code or prose.
+fn is_assigned(name: &str, hint: Hint, separator: &str, value: &Value) -> bool {
+    let code = !value.quoted && value.text.contains(['(', ')', '<', '[', ',']) || value.text.contains("::");
+    let variable = !name.contains(|c: char| c.is_ascii_lowercase());
+    match separator {
+        "=" if variable || name.starts_with('-') => true,
+        "=" if !value.quoted => !code || has_digit_and_letter(value.text) && !value.text.contains('('),
+        _ if value.quoted => hint == Hint::Secret && !value.text.contains(' ') || looks_generated(value.text),
+        _ if code || value.text.contains('.') && !variable => false,
+        _ => {
+            let word_like = value.text.len() < 7 || value.text.starts_with(|c: char| c.is_ascii_uppercase());
+            looks_generated(value.text) || hint == Hint::Secret && !word_like && has_digit_and_letter(value.text)
+        }
+    }
+}
+
+/// `NAME=value`, `"name": "value"`, `--name value`, `set name value`, and headers.
+fn find_named_values(text: &str, found: &mut Vec<Range<usize>>) {
+    let (mut read, mut previous) = (0, "");
+    for (start, name) in runs(text, is_name) {
+        let before = std::mem::replace(&mut previous, name);
+        let hint = hint(name);
+        if start < read || hint.is_none() && name != "Bearer" {
+            continue;
+        }
+        let mut end = start + name.len();
+        if text[..start].ends_with(['"', '\'']) {
+            end += reach(&text[end..], |c| matches!(c, '"' | '\'' | '\\'));
+        }
+        let separator = &text[end..end + reach(&text[end..], |c| is_blank(c) || matches!(c, '=' | ':'))];
+        let value = value_at(text, end + separator.len());
+        let secret = match (hint, separator.trim()) {
+            (None, "") => value.text.len() >= 16 && has_digit_and_letter(value.text),
+            (Some(Hint::Header), ":" | "=") => {
+                let credentials = header_credentials(text, name, &value);
+                read = credentials.as_ref().map_or(read, |range| range.end);
+                found.extend(credentials);
+                continue;
+            }
+            (Some(Hint::Secret | Hint::Perhaps), "") if !separator.is_empty() => {
+                // In "the --token option" a word follows, and in a usage text, a column of descriptions.
+                let prose = ["option", "flag", "argument", "is", "or", "and", "to"].contains(&value.text);
+                let option = name.starts_with("--") && !name.starts_with("--no-") && separator == " " && !prose;
+                let setting = before == "set" && name.contains('_') || name == "_authToken";
+                (option || setting) && !value.text.starts_with('-')
+            }
+            (Some(hint), ":" | "=" | ":=") => is_assigned(name, hint, separator, &value),
+            _ => false,
+        };
+        if secret && !is_placeholder(value.text) {
+            read = value.range.end;
+            found.push(value.range);
+        }
+    }
+}
+
+/// The secret part of an `Authorization` or `Cookie` header whose value begins with `value`.
+fn header_credentials(text: &str, name: &str, value: &Value) -> Option<Range<usize>> {
+    let rest = &text[value.range.start..];
+    let whole = rest[..reach(rest, |c| !matches!(c, '\n' | '\r' | '"' | '\'' | '`' | '\\'))].trim_end();
+    if name.ends_with("Cookie") {
+        return whole.contains('=').then(|| value.range.start..value.range.start + whole.len());
+    }
+    let schemes = ["bearer", "basic", "token", "digest", "negotiate", "apikey", "bot"];
+    match whole.split_once(' ').filter(|(scheme, _)| schemes.contains(&scheme.to_ascii_lowercase().as_str())) {
+        Some((scheme, _)) => {
+            let credentials = value_at(text, value.range.start + scheme.len() + 1);
+            (!is_placeholder(credentials.text)).then_some(credentials.range)
+        }
+        None => looks_generated(value.text).then(|| value.range.clone()),
+    }
+}
+
+/// One-letter options, which mean a password only to certain programs: `-p` is also `mkdir`'s and `cargo`'s.
+fn find_short_options(text: &str, found: &mut Vec<Range<usize>>) {
+    let (mut program, mut read, mut previous_end) = ("", 0, 0);
+    let mut echoed = None;
+    for (start, word) in runs(text, |c| !c.is_whitespace()) {
+        let end = start + word.len();
+        if text[std::mem::replace(&mut previous_end, end)..start].contains('\n')
+            && !text[..start].trim_end().ends_with('\\')
+        {
+            (program, echoed) = ("", None);
+        }
+        if start < read {
+            continue;
+        }
+        let next = || value_at(text, end + reach(&text[end..], is_blank));
+        let secret = match (program, word) {
+            ("login" | "sshpass" | "mongo" | "mongosh" | "twine", "-p") | ("redis-cli", "-a") | ("sqlcmd", "-P") => {
+                Some(next())
+            }
+            ("login" | "sshpass" | "mysql" | "mysqldump" | "mysqladmin" | "mariadb", _)
+                if word.len() > 2 && word.starts_with("-p") =>
+            {
+                Some(value_at(text, start + 2 + usize::from(word[2..].starts_with('='))))
+            }
+            ("curl", "-u" | "--user") => {
+                let pair = next();
+                pair.text.split_once(':').map(|(user, password)| Value {
+                    range: pair.range.start + user.len() + 1..pair.range.end,
+                    text: password,
+                    ..pair
+                })
+            }
+            (_, "--password-stdin" | "--with-token") => echoed.take(),
+            (_, "echo") => {
+                echoed = Some(next());
+                None
+            }
+            (_, "&&" | "||" | "|" | ";") => {
+                program = "";
+                None
+            }
+            _ => {
+                let name = word.rsplit(['/', '`', '"', '\'', '(']).next().unwrap_or(word);
+                let known = ["login", "sshpass", "curl", "twine", "redis-cli", "sqlcmd", "mariadb"].contains(&name);
+                if known || name.starts_with("mysql") || name.starts_with("mongo") {
+                    program = name;
+                } else if ["ssh", "scp", "run"].contains(&name) {
+                    program = "";
+                }
+                None
+            }
+        };
+        if let Some(value) = secret.filter(|value| !is_placeholder(value.text)) {
+            read = read.max(value.range.end);
+            found.push(value.range);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
