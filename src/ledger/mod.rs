@@ -5,9 +5,11 @@ mod activity;
 mod check;
 mod tree;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use futures::channel::mpsc;
 use futures::lock::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +32,12 @@ pub struct Ledger {
     pub review: Option<Signoff>,
     /// How many comments are written but not sent, by the review's title.
     pub unsent: BTreeMap<String, usize>,
+}
+
+impl Ledger {
+    fn verdicts(&self) -> (&Option<Signoff>, &CheckRecord, &Option<Signoff>, &BTreeMap<String, usize>) {
+        (&self.plan, &self.check, &self.review, &self.unsent)
+    }
 }
 
 impl Stored for Ledger {
@@ -66,12 +74,20 @@ fn file(session: &str) -> String {
 pub struct Ledgers {
     host: Rc<dyn Host>,
     editing: Mutex<()>,
+    watchers: RefCell<Vec<mpsc::UnboundedSender<String>>>,
     pub trees: Trees,
 }
 
 impl Ledgers {
     pub fn new(host: Rc<dyn Host>) -> Self {
-        Self { host, editing: Mutex::new(()), trees: Trees::default() }
+        Self { host, editing: Mutex::new(()), watchers: RefCell::default(), trees: Trees::default() }
+    }
+
+    /// The id of each session whose plan, check, review or unsent comments change from now on.
+    pub fn changes(&self) -> mpsc::UnboundedReceiver<String> {
+        let (sender, receiver) = mpsc::unbounded();
+        self.watchers.borrow_mut().push(sender);
+        receiver
     }
 
     /// An empty ledger for a session that has none.
@@ -87,6 +103,9 @@ impl Ledgers {
         edit(&mut ledger);
         if ledger != before {
             store::save(&file(session), &ledger).await?;
+        }
+        if ledger.verdicts() != before.verdicts() {
+            self.watchers.borrow_mut().retain(|watcher| watcher.unbounded_send(session.into()).is_ok());
         }
         Ok(ledger)
     }

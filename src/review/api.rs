@@ -1,12 +1,10 @@
 //! What the page and the server say to each other. `web/api.ts` is generated from these types.
 
-use serde::{Deserialize, Serialize};
-
-/// Declares types that cross the wire, and lists them for the generator.
+/// Declares types that cross the wire, and a `declarations()` that gives them as TypeScript.
 macro_rules! wire {
     ($($(#[$meta:meta])* pub $kind:ident $name:ident $body:tt)*) => {
         $(
-            #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+            #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
             #[cfg_attr(test, derive(ts_rs::TS))]
             $(#[$meta])*
             pub $kind $name $body
@@ -20,6 +18,8 @@ macro_rules! wire {
         }
     };
 }
+#[allow(unused_imports)]
+pub(crate) use wire;
 
 wire! {
     /// `GET api/review`. Also the answer to `POST api/view`, which takes a `View` and reads the files again.
@@ -173,7 +173,7 @@ wire! {
     #[serde(tag = "type", rename_all = "camelCase")]
     pub enum DraftEdit {
         /// Adds the comment, or replaces the one with its id.
-        Put { comment: Comment },
+        Put { comment: Box<Comment> },
         Delete { id: String },
         Viewed { path: String, viewed: bool },
     }
