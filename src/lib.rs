@@ -21,6 +21,8 @@ pub mod secrets;
 pub mod services;
 pub mod store;
 pub mod sys;
+#[cfg(test)]
+mod testing;
 pub mod text;
 
 pub use error::{Error, Result, USAGE};

@@ -1,7 +1,13 @@
 //! The `signoff` program.
 
+mod reviews;
+
 use crate::sys::stdio;
+use crate::text::nearest;
 use crate::{Error, Result, USAGE, ask, install, pr};
+
+const HELP: &str = include_str!("usage.txt");
+const COMMANDS: [&str; 7] = ["review", "annotate", "plan", "review-pr", "install", "uninstall", "doctor"];
 
 /// Returns the exit code.
 pub async fn run(arguments: Vec<String>) -> u8 {
@@ -16,11 +22,26 @@ pub async fn run(arguments: Vec<String>) -> u8 {
 
 async fn dispatch(mut arguments: Vec<String>) -> Result<()> {
     let viewer = ask::cli_viewer();
-    let command = if arguments.is_empty() { String::new() } else { arguments.remove(0) };
-    match command.as_str() {
-        "serve" => ask::serve_for_parent(viewer).await,
-        "review-pr" => pr::cli(arguments).await,
-        "install" | "uninstall" | "doctor" => install::cli(&command, arguments).await,
-        _ => Err(Error::usage(format!("`{command}` is not a command."))),
+    let has =
+        |flags: [&str; 2]| arguments.iter().take_while(|word| *word != "--").any(|word| flags.contains(&word.as_str()));
+    let (wants_version, wants_help) = (has(["--version", "-V"]), has(["--help", "-h"]));
+    if arguments.is_empty() {
+        return Err(Error::usage(format!("a command is needed.\n\n{}", HELP.trim_end())));
     }
+    match arguments.remove(0).as_str() {
+        _ if wants_version => stdio::print(concat!("signoff ", env!("CARGO_PKG_VERSION"))),
+        "review-pr" => pr::cli(arguments).await?,
+        command @ ("install" | "uninstall" | "doctor") => install::cli(command, arguments).await?,
+        command if wants_help || command == "help" => stdio::print(HELP.trim_end()),
+        command @ ("review" | "annotate" | "plan") => reviews::run(command, arguments, &*viewer).await?,
+        // Not for people: the plugin starts this for `review.runtime: "cli"`.
+        "serve" => ask::serve_for_parent(viewer).await?,
+        other => {
+            let closest = nearest(other, COMMANDS).unwrap_or_default();
+            return Err(Error::usage(format!(
+                "`{other}` is not a command. Did you mean `{closest}`? See `signoff --help`."
+            )));
+        }
+    }
+    Ok(())
 }

@@ -1,16 +1,156 @@
-//! Plan review.
+//! Plan review: the `submit_plan` tool, and which agents get it.
+
+mod edits;
 
 use std::rc::Rc;
 
-use crate::host::{Plugin, ToolDefinition};
-use crate::options::Options;
-use crate::review::Desk;
-use crate::services::Services;
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
-pub fn tool(_options: &Options) -> Option<ToolDefinition> {
-    None
+pub use self::edits::MAX_PLAN_BYTES;
+use crate::host::{ModelRequest, Plugin, ToolCall, ToolDefinition};
+use crate::ledger::session_directory;
+use crate::options::{Options, PlanOptions, Workflow};
+use crate::review::api::Decision;
+use crate::review::{self, Desk, Outcome, Recipient, Request, Subject, feedback};
+use crate::services::Services;
+use crate::store::{self, Stored};
+use crate::sys::{env, fs, path, time};
+use crate::{Error, Result};
+
+const TOOL: ToolDefinition = ToolDefinition {
+    name: "submit_plan",
+    description: "Shows your plan to the user in their browser, and waits until they approve it or send comments. \
+        After comments, call it again with only the lines that change; line numbers refer to the plan as it was returned.",
+    input_schema: include_str!("input.schema.json"),
+    yields_to_plannotator: true,
+};
+
+const GUIDANCE: &str = "When you have a plan for the user to approve, call submit_plan with it instead of writing it in your \
+    answer. Research and ask your questions first. Do not start the work until the plan is approved.";
+
+pub fn tool(options: &Options) -> Option<ToolDefinition> {
+    options.plan.as_ref().filter(|plan| plan.workflow != Workflow::Manual).map(|_| TOOL)
 }
 
-pub fn start(_services: &Rc<Services>, _desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
-    None
+pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
+    tool(&services.options)?;
+    Some(Rc::new(Plans { options: services.options.plan.clone()?, services: services.clone(), desk: desk.clone() }))
+}
+
+/// The plan that a session last submitted, which its next edits apply to. Approval clears it.
+#[derive(Default, Serialize, Deserialize)]
+struct Submitted {
+    text: String,
+}
+
+impl Stored for Submitted {
+    const VERSION: u32 = 1;
+}
+
+struct Plans {
+    options: PlanOptions,
+    services: Rc<Services>,
+    desk: Rc<Desk>,
+}
+
+#[async_trait(?Send)]
+impl Plugin for Plans {
+    async fn request(&self, request: &mut ModelRequest) {
+        // Plannotator's tool has the same name, and is none of our business.
+        let Some(ours) =
+            request.tools.iter().position(|tool| tool.name == TOOL.name && tool.description == TOOL.description)
+        else {
+            return;
+        };
+        if !self.may_submit(&request.session, &request.agent).await {
+            request.tools.remove(ours);
+        } else if self.options.workflow != Workflow::UserManaged
+            && self.is_planning(&request.agent)
+            && !request.is_generate
+        {
+            request.system.push(GUIDANCE.into());
+        }
+    }
+
+    async fn tool(&self, call: &ToolCall) -> Option<Result<String>> {
+        if call.name == TOOL.name { Some(self.submit(call).await) } else { None }
+    }
+}
+
+impl Plans {
+    fn is_planning(&self, agent: &str) -> bool {
+        agent == "plan" || self.options.planning_agents.iter().any(|planning| planning == agent)
+    }
+
+    async fn may_submit(&self, session: &str, agent: &str) -> bool {
+        let is_meant = self.options.workflow != Workflow::PlanAgent || self.is_planning(agent);
+        let is_main = async || self.services.host.session(session).await.is_ok_and(|session| session.parent.is_none());
+        let is_worker = self.services.worker_sessions.borrow().contains(session);
+        is_meant && !is_worker && (env::setting("ALLOW_SUBAGENTS").as_deref() == Some("1") || is_main().await)
+    }
+
+    async fn submit(&self, call: &ToolCall) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Input {
+            edits: Vec<edits::Edit>,
+        }
+        let session = &call.session;
+        if !self.may_submit(session, &call.agent).await {
+            return Err(Error::new("submit_plan is not for this agent. Put the plan in your answer instead."));
+        }
+        let input =
+            Input::deserialize(&call.input).map_err(|error| Error::new(format!("Nothing was submitted: {error}.")))?;
+        let (file, mut notes) = (path::join(&[&session_directory(session), "plan.json"]), Vec::new());
+        let earlier: Submitted = store::load(&file).await?.noting(&mut notes).unwrap_or_default();
+        let text = edits::apply(&earlier.text, input.edits).map_err(|error| match earlier.text.is_empty() {
+            true => Error::new(format!("{error} There is no earlier plan.")),
+            false => Error::new(format!("{error} The plan is still:\n\n{}", feedback::numbered(&earlier.text))),
+        })?;
+
+        let mut request =
+            self.desk.request(session, Subject::Plan { name: session.clone(), text: text.clone() }).await?;
+        request.notes.extend(notes);
+        store::save(&file, &Submitted { text }).await?;
+        let recipient = Rc::new(ToolResult { services: self.services.clone(), session: session.clone() });
+        let review = self.desk.show(Request { blocks_session: true, ..request }, recipient);
+        let limit = env::setting("PLAN_TIMEOUT_SECONDS")
+            .and_then(|seconds| seconds.parse::<u64>().ok())
+            .filter(|&seconds| seconds > 0);
+        let outcome = match limit {
+            Some(seconds) => time::timeout(seconds.saturating_mul(1000), review).await,
+            None => Some(review.await),
+        };
+        let Some(outcome) = outcome.transpose()? else {
+            return Ok("Nobody decided in time. The plan is not approved: stop here, and wait for the user.".into());
+        };
+        if outcome.decision == Decision::Approved {
+            // The approval must reach the model even if this fails.
+            let _ = fs::remove(&file).await;
+        }
+        Ok(result(outcome))
+    }
+}
+
+/// What the agent is told of a decision on its plan.
+pub fn result(outcome: Outcome) -> String {
+    if outcome.feedback.is_empty() { feedback::bare_plan_result(outcome.decision).into() } else { outcome.feedback }
+}
+
+/// The feedback itself returns as the tool's result; only the switch of agent is left to do.
+struct ToolResult {
+    services: Rc<Services>,
+    session: String,
+}
+
+#[async_trait(?Send)]
+impl Recipient for ToolResult {
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        self.services
+            .host
+            .session(&self.session)
+            .await
+            .map_err(|error| error.context("The session is no longer there"))?;
+        Ok(Vec::from_iter(review::switch_agent(&self.services, &self.session, outcome).await))
+    }
 }

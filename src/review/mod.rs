@@ -1,34 +1,36 @@
 //! Reviews in the browser: of diffs, documents and plans.
+//!
+//! A [`Request`] names a subject. [`serve`] reads it (`load`), shows it, keeps the reader's draft
+//! (`saved`), and hands the [`Outcome`] to its [`Caller`]. For a session, the [`Desk`] is that caller.
 
+mod anchor;
+mod announce;
 pub mod api;
+pub mod arguments;
+mod commands;
+mod desk;
+mod diff;
+pub mod feedback;
+mod file;
+mod load;
+pub mod markdown;
 mod request;
+mod revision;
+mod saved;
+mod server;
+pub mod targets;
 
 use std::rc::Rc;
 
+pub use self::announce::{announce, browser};
+pub use self::desk::{Desk, Recipient, switch_agent};
 pub use self::request::*;
+pub use self::saved::prune;
+pub use self::server::serve;
 use crate::host::Plugin;
 use crate::services::Services;
-use crate::{Error, Result};
 
-pub struct Desk {
-    _services: Rc<Services>,
-    _viewer: Rc<dyn Viewer>,
-}
-
-impl Desk {
-    pub fn new(_services: Rc<Services>, _viewer: Rc<dyn Viewer>) -> Self {
-        Self { _services, _viewer }
-    }
-}
-
-pub async fn serve(
-    _request: Request,
-    _caller: Rc<dyn Caller>,
-    _extension: Option<Rc<dyn Extension>>,
-) -> Result<Outcome> {
-    Err(Error::new("Reviews are not built yet."))
-}
-
-pub fn start(_services: &Rc<Services>, _desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
-    None
+pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
+    services.options.review.as_ref()?;
+    Some(Rc::new(commands::Commands { services: services.clone(), desk: desk.clone() }))
 }

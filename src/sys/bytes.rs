@@ -55,6 +55,13 @@ impl Bytes {
     }
 }
 
+impl PartialEq for Bytes {
+    fn eq(&self, other: &Self) -> bool {
+        let order = builtin("node:buffer").get("Buffer").call("compare", args![self, other]);
+        order.is_ok_and(|order| order.number() == Some(0.0))
+    }
+}
+
 impl From<&[u8]> for Bytes {
     fn from(bytes: &[u8]) -> Self {
         Self(Uint8Array::from(bytes))

@@ -124,10 +124,9 @@ impl Request {
     pub fn closed(&self) -> impl Future<Output = ()> + use<> {
         self.closed.clone().map(drop)
     }
-}
 
-impl Drop for Request {
-    fn drop(&mut self) {
+    /// Ends the response. One that was never started is a 503.
+    pub fn end(&self) {
         if self.outgoing.get("writableEnded").is_true() {
             return;
         }
@@ -135,5 +134,11 @@ impl Drop for Request {
             self.outgoing.set("statusCode", 503);
         }
         let _ = self.outgoing.call("end", &[]);
+    }
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        self.end();
     }
 }

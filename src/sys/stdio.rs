@@ -1,8 +1,12 @@
 //! The CLI's standard streams.
 
+use futures::StreamExt;
+use futures::channel::mpsc;
+
 use super::env::process;
-use super::js::args;
+use super::js::{Js, args};
 use super::stream::Reader;
+use crate::Result;
 
 pub fn stdin() -> Reader {
     Reader::new(process().get("stdin"))
@@ -15,6 +19,14 @@ pub fn is_stdin_a_terminal() -> bool {
 /// A line of results.
 pub fn print(line: &str) {
     write_line("stdout", line);
+}
+
+/// [`print`], for a result that must be known to have left. It fails if the reader has gone.
+pub async fn deliver(line: &str) -> Result<()> {
+    let (sender, mut written) = mpsc::unbounded();
+    let done = Js::function(move |[error, ..]| sender.unbounded_send(error).is_ok().into());
+    process().get("stdout").call("write", args![format!("{line}\n"), done])?;
+    written.next().await.filter(|error| !error.is_absent()).map_or(Ok(()), |error| Err(error.into_error()))
 }
 
 /// A line of anything else.

@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import net from "node:net";
 import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
@@ -46,4 +47,12 @@ export function jsonLines(file) {
     .split("\n")
     .slice(0, -1)
     .map((line) => JSON.parse(line));
+}
+
+/** Whether nothing listens on a loopback port that one of our servers had. */
+export function isClosed(port) {
+  return new Promise((resolve) => {
+    const socket = net.connect(port, "127.0.0.1", () => resolve(!socket.destroy()));
+    socket.on("error", () => resolve(true));
+  });
 }

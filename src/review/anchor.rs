@@ -1,0 +1,205 @@
+//! Finds a comment's lines again after the file has changed, by their text and their neighbours.
+
+use super::api::{AnchorState, Lines, Quote};
+
+const NEIGHBOURS: usize = 3;
+/// How much longer than the quoted lines their replacement may be.
+const MAX_GROWTH: usize = 20;
+/// A line with fewer characters, such as `}`, could be anywhere.
+const DISTINCTIVE: usize = 8;
+
+/// A file's lines by ascending number. A patch gives only some of them.
+pub type Numbered = [(u32, String)];
+
+pub fn quote(file: &Numbered, lines: Lines) -> Option<Quote> {
+    let index = |number| file.binary_search_by_key(&number, |(number, _)| *number).ok();
+    let (start, end) = (index(lines.start)?, index(lines.end)? + 1);
+    let texts = |range: std::ops::Range<usize>| Some(file.get(range)?.iter().map(|(_, text)| text.clone()).collect());
+    Some(Quote {
+        before: texts(start.saturating_sub(NEIGHBOURS)..start)?,
+        lines: texts(start..end).filter(|lines: &Vec<String>| !lines.is_empty())?,
+        after: texts(end..(end + NEIGHBOURS).min(file.len()))?,
+    })
+}
+
+/// Where `quote`, which was at line `was_at`, is now.
+pub fn locate(file: &Numbered, quote: &Quote, was_at: u32) -> (Option<Lines>, AnchorState) {
+    let search = Search { file, quote, was_at };
+    let found = |(start, end): (usize, usize), state| match start < end {
+        true => (Some(Lines { start: file[start].0, end: file[end - 1].0 }), state),
+        false => (None, AnchorState::Gone),
+    };
+    let copy = search.best_copy();
+    let is_distinctive = quote.lines.iter().map(|line| line.trim().len()).sum::<usize>() >= DISTINCTIVE;
+    let between = search.between_neighbours();
+    // A twin of the line elsewhere must not hide that this one was edited.
+    let is_convincing = |&span: &(usize, usize)| match between {
+        Some(gap) => {
+            let is_inside = gap.0 <= span.0 && span.1 <= gap.1;
+            is_inside || search.support(span) >= search.support(gap) || (is_distinctive && gap.0 == gap.1)
+        }
+        None => is_distinctive || search.support(span) > 0,
+    };
+    match copy.filter(is_convincing) {
+        Some(span) => found(span, AnchorState::Untouched),
+        None => found(between.or_else(|| search.most_alike()).unwrap_or_default(), AnchorState::Changed),
+    }
+}
+
+struct Search<'a> {
+    file: &'a Numbered,
+    quote: &'a Quote,
+    was_at: u32,
+}
+
+impl Search<'_> {
+    /// How well the lines that end at `index` match the quote's `before`. The file's start counts as a line.
+    fn support_before(&self, index: usize) -> usize {
+        let theirs = self.file[..index].iter().rev().map(|(_, text)| text);
+        agreement(self.quote.before.iter().rev(), theirs)
+    }
+
+    fn support_after(&self, index: usize) -> usize {
+        agreement(self.quote.after.iter(), self.file[index..].iter().map(|(_, text)| text))
+    }
+
+    fn support(&self, (start, end): (usize, usize)) -> usize {
+        self.support_before(start) + self.support_after(end)
+    }
+
+    /// The best supported of `spans`, and of those the nearest to the old place.
+    fn best(&self, spans: impl Iterator<Item = (usize, usize)>) -> Option<(usize, usize)> {
+        let distance = |start: usize| self.file.get(start).map_or(u32::MAX, |(number, _)| number.abs_diff(self.was_at));
+        spans.min_by_key(|&span| (std::cmp::Reverse(self.support(span)), distance(span.0), span.1))
+    }
+
+    fn spans_of_same_length(&self) -> impl Iterator<Item = (usize, usize)> {
+        let length = self.quote.lines.len();
+        (length..=self.file.len()).map(move |end| (end - length, end))
+    }
+
+    fn best_copy(&self) -> Option<(usize, usize)> {
+        let is_copy =
+            |&(start, end): &(usize, usize)| self.file[start..end].iter().map(|(_, text)| text).eq(&self.quote.lines);
+        self.best(self.spans_of_same_length().filter(is_copy))
+    }
+
+    /// What now stands between the neighbours, which may be nothing.
+    fn between_neighbours(&self) -> Option<(usize, usize)> {
+        let longest = self.quote.lines.len() + MAX_GROWTH;
+        let starts = (0..=self.file.len()).filter(|&start| self.support_before(start) > 0);
+        let spans =
+            starts.flat_map(|start| (start..=(start + longest).min(self.file.len())).map(move |end| (start, end)));
+        self.best(spans.filter(|&(_, end)| self.support_after(end) > 0))
+    }
+
+    /// Lines that resemble the quote, beside one surviving neighbour or around one surviving line.
+    fn most_alike(&self) -> Option<(usize, usize)> {
+        let first = self.quote.lines.first()?;
+        let survivor = self.quote.lines.iter().enumerate().max_by_key(|(_, line)| line.trim().len());
+        let survivor = survivor.filter(|(_, line)| line.trim().len() >= DISTINCTIVE);
+        self.best(self.spans_of_same_length().filter(|&(start, end)| {
+            survivor.is_some_and(|(offset, line)| self.file[start + offset].1.trim() == line.trim())
+                || (self.support((start, end)) > 0 && strsim::sorensen_dice(first, &self.file[start].1) >= 0.5)
+        }))
+    }
+}
+
+/// How many neighbours match, nearest first, blank ones aside. Both reaching the file's edge counts as one.
+fn agreement<'a>(
+    quoted: impl ExactSizeIterator<Item = &'a String>,
+    mut actual: impl Iterator<Item = &'a String>,
+) -> usize {
+    let was_at_edge = quoted.len() < NEIGHBOURS;
+    let mut score = 0;
+    for line in quoted {
+        if actual.next() != Some(line) {
+            return score;
+        }
+        score += usize::from(!line.trim().is_empty());
+    }
+    score + usize::from(was_at_edge && actual.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    fn numbered<T: ToString>(lines: impl IntoIterator<Item = T>) -> Vec<(u32, String)> {
+        (1..).zip(lines.into_iter().map(|line| line.to_string())).collect()
+    }
+
+    /// Comments on `line` of `before`, and looks for it in `after`. Lines are separated by `|`.
+    fn follow(before: &str, line: u32, after: &str) -> (Option<(u32, u32)>, AnchorState) {
+        let quote = quote(&numbered(before.split('|')), Lines { start: line, end: line }).unwrap();
+        let (lines, state) = locate(&numbered(after.split('|')), &quote, line);
+        (lines.map(|lines| (lines.start, lines.end)), state)
+    }
+
+    #[test]
+    fn a_comment_follows_its_line() {
+        assert_eq!(follow("a|}|b|}|c", 4, "new|}|a|}|b|}|c"), (Some((6, 6)), AnchorState::Untouched));
+        assert_eq!(
+            follow("a|moved_far_away()|b|c", 2, "a|b|c|x|moved_far_away()|y"),
+            (Some((5, 5)), AnchorState::Untouched)
+        );
+    }
+
+    #[test]
+    fn an_edited_line_is_changed_even_if_it_has_a_twin() {
+        assert_eq!(
+            follow("a|return null;|b|x|return null;|y", 2, "a|throw e;|log();|b|x|return null;|y"),
+            (Some((2, 3)), AnchorState::Changed)
+        );
+        assert_eq!(follow("a|let total = 1;|b", 2, "a|let total = 2;|other"), (Some((2, 2)), AnchorState::Changed));
+    }
+
+    #[test]
+    fn a_deleted_line_is_gone() {
+        assert_eq!(follow("a|doomed()|b", 2, "a|b"), (None, AnchorState::Gone));
+        assert_eq!(follow("a|}|b", 2, "x|y|}|z|w"), (None, AnchorState::Gone));
+    }
+
+    fn repetitive() -> impl Strategy<Value = Vec<&'static str>> {
+        prop::collection::vec(prop::sample::select(vec!["", "}", "a", "b", "a long enough line"]), 1..30)
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn in_an_unchanged_file_a_comment_stays_put(file in repetitive(), a: prop::sample::Index, b: prop::sample::Index) {
+            let (a, b) = (a.index(file.len()) as u32 + 1, b.index(file.len()) as u32 + 1);
+            let (file, lines) = (numbered(file), Lines { start: a.min(b), end: a.max(b) });
+            prop_assert_eq!(locate(&file, &quote(&file, lines).unwrap(), lines.start), (Some(lines), AnchorState::Untouched));
+        }
+
+        #[test]
+        fn insertions_around_it_move_a_comment_exactly(start in 1..30u32, length in 0..5u32, gaps in prop::collection::vec(0..40usize, 0..8)) {
+            let mut file: Vec<String> = (1..=40).map(|number| format!("the line numbered {number}")).collect();
+            let quoted = quote(&numbered(&file), Lines { start, end: start + length }).unwrap();
+            let first = |file: &[String]| file.iter().position(|line| *line == quoted.lines[0]).unwrap();
+            for gap in gaps {
+                if gap <= first(&file) || gap > first(&file) + length as usize {
+                    file.insert(gap, "inserted".into());
+                }
+            }
+            let expected = Lines { start: first(&file) as u32 + 1, end: first(&file) as u32 + 1 + length };
+            prop_assert_eq!(locate(&numbered(&file), &quoted, start), (Some(expected), AnchorState::Untouched));
+        }
+
+        #[test]
+        fn untouched_always_means_the_same_text(before in repetitive(), after in repetitive(), at: prop::sample::Index) {
+            let line = at.index(before.len()) as u32 + 1;
+            let (quoted, after) = (quote(&numbered(before), Lines { start: line, end: line }).unwrap(), numbered(after));
+            let (lines, state) = locate(&after, &quoted, line);
+            prop_assert_eq!(lines.is_none(), state == AnchorState::Gone);
+            if let Some(lines) = lines {
+                prop_assert_eq!(quote(&after, lines).unwrap().lines == quoted.lines, state == AnchorState::Untouched);
+            }
+        }
+    }
+}

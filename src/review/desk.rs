@@ -1,0 +1,209 @@
+//! Reviews on behalf of a session: shows the address, delivers the decision, and keeps the ledger.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+
+use super::announce::{announce, open_browser};
+use super::api::{AgentChoice, Decision};
+use super::request::{Caller, Outcome, Request, Subject, Viewer};
+use crate::host::{Delivery, Level, Origin, Prompt, SESSION_GONE};
+use crate::ledger::{Ledger, Signoff};
+use crate::services::{OpenReview, Services};
+use crate::sys::{log, time};
+use crate::{Error, Result};
+
+/// Where a decision goes.
+#[async_trait(?Send)]
+pub trait Recipient {
+    /// As [`Caller::deliver`].
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>>;
+}
+
+pub struct Desk {
+    services: Rc<Services>,
+    viewer: Rc<dyn Viewer>,
+    open: RefCell<Vec<Rc<Showing>>>,
+}
+
+impl Desk {
+    pub fn new(services: Rc<Services>, viewer: Rc<dyn Viewer>) -> Self {
+        Self { services, viewer, open: RefCell::default() }
+    }
+
+    /// A request for `subject` in the session's directory, with the host's agents and the configured port.
+    pub async fn request(&self, session: &str, subject: Subject) -> Result<Request> {
+        let directory = self.services.host.session(session).await?.directory;
+        Ok(self.for_session(session, Request::new(subject, &directory)).await)
+    }
+
+    pub(super) async fn for_session(&self, session: &str, mut request: Request) -> Request {
+        match self.services.host.agents().await {
+            Ok(agents) => {
+                let offered = agents.into_iter().filter(|agent| !agent.hidden && !agent.subagent_only);
+                request.agents =
+                    offered.map(|agent| AgentChoice { name: agent.name, description: agent.description }).collect();
+            }
+            Err(error) => request.notes.push(format!("{error}. No other agent can be picked.")),
+        }
+        request.session = Some(session.into());
+        request.port = self.services.options.review.as_ref().map_or(0, |review| review.port);
+        request
+    }
+
+    /// Returns once a decision has been delivered. Dropping the future closes the review.
+    pub async fn show(&self, request: Request, recipient: Rc<dyn Recipient>) -> Result<Outcome> {
+        let showing = Rc::new(Showing {
+            services: self.services.clone(),
+            request: request.clone(),
+            recipient,
+            url: RefCell::default(),
+        });
+        self.open.borrow_mut().push(showing.clone());
+        let _listed = Listed { desk: self, showing: &showing };
+        self.viewer.show(request, showing.clone()).await
+    }
+
+    /// If this very review is open already, shows it again and returns true.
+    pub(super) async fn show_again(&self, request: &Request) -> bool {
+        let is_same = |open: &&Rc<Showing>| {
+            (&open.request.session, &open.request.subject, open.request.gate)
+                == (&request.session, &request.subject, request.gate)
+        };
+        let Some(showing) = self.open.borrow().iter().find(is_same).cloned() else { return false };
+        let url = showing.url.borrow().clone();
+        if let Some(url) = url {
+            showing.tell(&format!("{} is still open: {url}", request.title())).await;
+            open_browser(&url);
+        }
+        true
+    }
+
+    /// Sends feedback to the session's agent, or to the one that the reviewer picked.
+    pub fn agent(&self, session: &str) -> Rc<dyn Recipient> {
+        Rc::new(ToAgent { services: self.services.clone(), session: session.into() })
+    }
+}
+
+/// Takes a review off the lists, however it ends.
+struct Listed<'a> {
+    desk: &'a Desk,
+    showing: &'a Rc<Showing>,
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        self.desk.open.borrow_mut().retain(|open| !Rc::ptr_eq(open, self.showing));
+        self.desk
+            .services
+            .open_reviews
+            .borrow_mut()
+            .retain(|open| Some(&open.url) != self.showing.url.borrow().as_ref());
+    }
+}
+
+struct Showing {
+    services: Rc<Services>,
+    request: Request,
+    recipient: Rc<dyn Recipient>,
+    url: RefCell<Option<String>>,
+}
+
+impl Showing {
+    fn session(&self) -> &str {
+        self.request.session.as_deref().unwrap_or_default()
+    }
+
+    async fn tell(&self, text: &str) {
+        match self.request.blocks_session {
+            true => self.services.host.notice_before_step(self.session(), text).await,
+            false => self.services.host.notice(self.session(), Level::Info, text).await,
+        }
+    }
+
+    async fn record(&self, edit: impl FnOnce(&mut Ledger)) {
+        if let Err(error) = self.services.ledgers.update(self.session(), edit).await {
+            log::warn(format!("A review could not be entered in the ledger: {error}"));
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl Caller for Showing {
+    async fn ready(&self, url: &str, port: u16) {
+        self.url.replace(Some(url.into()));
+        let open = OpenReview { session: self.session().into(), title: self.request.title(), url: url.into() };
+        self.services.open_reviews.borrow_mut().push(open);
+        self.tell(&format!("{}: {url}", self.request.title())).await;
+        announce(url, port).await;
+    }
+
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        let notes = self.recipient.deliver(outcome).await?;
+        let signoff = |tree| {
+            Some(Signoff { decision: outcome.decision, at_ms: time::now_ms(), comments: outcome.comments.len(), tree })
+        };
+        match &self.request.subject {
+            _ if outcome.decision == Decision::Dismissed => {}
+            Subject::Changes { .. } if outcome.tree.is_some() => {
+                self.record(|ledger| ledger.review = signoff(outcome.tree.clone())).await
+            }
+            Subject::Plan { .. } => {
+                let tree =
+                    crate::ledger::Snapshot::take(&self.request.directory).await.ok().map(|snapshot| snapshot.tree);
+                self.record(|ledger| ledger.plan = signoff(tree)).await;
+            }
+            _ => {}
+        }
+        Ok(notes)
+    }
+
+    async fn unsent(&self, count: usize) {
+        let title = self.request.title();
+        self.record(|ledger| {
+            ledger.unsent.insert(title, count);
+            ledger.unsent.retain(|_, count| *count > 0);
+        })
+        .await;
+    }
+}
+
+struct ToAgent {
+    services: Rc<Services>,
+    session: String,
+}
+
+#[async_trait(?Send)]
+impl Recipient for ToAgent {
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        let (host, session) = (&self.services.host, &self.session);
+        let notes = Vec::from_iter(switch_agent(&self.services, session, outcome).await);
+        if !outcome.feedback.is_empty() {
+            // Never the command's own mode: that was chosen minutes ago, for whatever ran then.
+            host.prompt(Prompt::new(session, Origin::Feedback, &outcome.feedback, Delivery::Queue)).await.map_err(
+                |error| {
+                    if error.is(SESSION_GONE) {
+                        Error::new("The session has been deleted.")
+                    } else {
+                        error.context("OpenCode did not take the feedback")
+                    }
+                },
+            )?;
+        }
+        Ok(notes)
+    }
+}
+
+/// Switches to the agent that the reviewer picked. A failure is only a warning, which is returned.
+pub async fn switch_agent(services: &Services, session: &str, outcome: &Outcome) -> Option<String> {
+    let name = outcome.agent.as_ref()?;
+    let switch = async {
+        let agents = services.host.agents().await?;
+        let agent = agents.iter().find(|agent| agent.name == *name && !agent.subagent_only);
+        services.host.switch_agent(session, agent.ok_or_else(|| Error::new("there is no such primary agent"))?).await
+    };
+    let warning = format!("Could not switch to the agent `{name}`: {}. The decision stands.", switch.await.err()?);
+    services.host.notice(session, Level::Warning, &warning).await;
+    Some(warning)
+}

@@ -1,0 +1,208 @@
+//! Line and word differences between two texts.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use imara_diff::{Algorithm, Diff, InternedInput};
+
+use super::api::{Hunk, Row};
+
+const CONTEXT: u32 = 3;
+/// In characters. The rest of a longer line is not shown.
+pub const MAX_LINE: usize = 5000;
+/// In bytes. A longer line is marked as a whole.
+const MAX_WORD_DIFF_LINE: usize = 1000;
+
+/// A text's lines, without their endings, so that a change of endings is not a change of every line.
+pub fn lines(text: &str) -> Vec<&str> {
+    text.lines().collect()
+}
+
+/// A line as it is shown and quoted.
+pub fn shown(line: &str) -> String {
+    crate::text::shorten(line, MAX_LINE)
+}
+
+/// Lines, counted from 0, that were replaced.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edit {
+    pub old: Range<u32>,
+    pub new: Range<u32>,
+}
+
+pub fn edits<'a>(old: &[&'a str], new: &[&'a str], ignore_whitespace: bool) -> Vec<Edit> {
+    let key = |line: &&'a str| match ignore_whitespace {
+        true => Cow::Owned(line.split_whitespace().collect::<String>().into_bytes()),
+        false => Cow::Borrowed(line.as_bytes()),
+    };
+    let mut input = InternedInput::default();
+    input.update_before(old.iter().map(key));
+    input.update_after(new.iter().map(key));
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_lines(&input);
+    diff.hunks().map(|hunk| Edit { old: hunk.before, new: hunk.after }).collect()
+}
+
+/// The line numbers, old and new, of each row of each hunk.
+pub fn layout(edits: &[Edit], new_length: usize) -> Vec<Vec<(Option<u32>, Option<u32>)>> {
+    let context =
+        |old_start: u32, new: Range<u32>| new.zip(old_start..).map(|(new, old)| (Some(old + 1), Some(new + 1)));
+    let groups = edits.chunk_by(|earlier, later| later.new.start - earlier.new.end <= 2 * CONTEXT);
+    let hunks = groups.map(|group| {
+        let lead = group[0].new.start.min(CONTEXT);
+        let (mut old, mut new) = (group[0].old.start - lead, group[0].new.start - lead);
+        let mut rows = Vec::new();
+        for edit in group {
+            rows.extend(context(old, new..edit.new.start));
+            rows.extend(edit.old.clone().map(|line| (Some(line + 1), None)));
+            rows.extend(edit.new.clone().map(|line| (None, Some(line + 1))));
+            (old, new) = (edit.old.end, edit.new.end);
+        }
+        rows.extend(context(old, new..(new + CONTEXT).min(new_length as u32)));
+        rows
+    });
+    hunks.collect()
+}
+
+pub fn hunks(old_lines: &[&str], new_lines: &[&str], edits: &[Edit]) -> Vec<Hunk> {
+    let row = |(old, new): (Option<u32>, Option<u32>)| {
+        let text =
+            new.map(|line| new_lines[line as usize - 1]).or_else(|| old.map(|line| old_lines[line as usize - 1]));
+        Row { old, new, text: shown(text.unwrap_or_default()), words: Vec::new() }
+    };
+    layout(edits, new_lines.len()).into_iter().map(|rows| Hunk { rows: rows.into_iter().map(row).collect() }).collect()
+}
+
+/// Each deleted line that has a replacement, with it: the first with the first, and so on.
+pub fn replaced_pairs(rows: &mut [Row]) -> impl Iterator<Item = (&mut Row, &mut Row)> {
+    let runs = rows.chunk_by_mut(|earlier, later| match (earlier.old, earlier.new) {
+        (Some(_), None) => later.old.is_none() || later.new.is_none(),
+        (None, Some(_)) => later.old.is_none(),
+        _ => false,
+    });
+    runs.flat_map(|run| {
+        let deleted = run.iter().take_while(|row| row.new.is_none()).count();
+        let (deleted, added) = run.split_at_mut(deleted);
+        deleted.iter_mut().zip(added)
+    })
+}
+
+/// Marks the words that differ, unless so many do that the marks would be noise.
+pub fn mark_words(old: &mut Row, new: &mut Row) {
+    if old.text.len().max(new.text.len()) > MAX_WORD_DIFF_LINE {
+        return;
+    }
+    let (old_words, new_words) = (words(&old.text), words(&new.text));
+    let mut input = InternedInput::default();
+    input.update_before(old_words.iter().copied());
+    input.update_after(new_words.iter().copied());
+    let diff = Diff::compute(Algorithm::Myers, &input);
+    let (old_spans, old_kept) = spans(&old_words, |index| diff.is_removed(index));
+    let (new_spans, _) = spans(&new_words, |index| diff.is_added(index));
+    if old_kept * 3 >= old.text.trim().len().min(new.text.trim().len()) {
+        (old.words, new.words) = (old_spans, new_spans);
+    }
+}
+
+/// Runs of letters, runs of spaces, and every other character by itself.
+fn words(mut rest: &str) -> Vec<&str> {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    let mut words = Vec::new();
+    while let Some(first) = rest.chars().next() {
+        let continues = |c: char| (is_letter(first) && is_letter(c)) || (first.is_whitespace() && c.is_whitespace());
+        let end = rest.char_indices().skip(1).find(|&(_, c)| !continues(c)).map_or(rest.len(), |(index, _)| index);
+        words.push(&rest[..end]);
+        rest = &rest[end..];
+    }
+    words
+}
+
+/// The changed spans in UTF-16 units, and how many bytes other than spaces did not change.
+fn spans(words: &[&str], is_changed: impl Fn(u32) -> bool) -> (Vec<(u32, u32)>, usize) {
+    let (mut spans, mut kept, mut start) = (Vec::<(u32, u32)>::new(), 0, 0);
+    for (word, index) in words.iter().zip(0..) {
+        let end = start + word.encode_utf16().count() as u32;
+        match spans.last_mut() {
+            _ if !is_changed(index) => kept += word.trim().len(),
+            Some(last) if last.1 == start => last.1 = end,
+            _ => spans.push((start, end)),
+        }
+        start = end;
+    }
+    (spans, kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::git::patch;
+    use crate::testing::seeded;
+
+    fn marked(old: &str, new: &str) -> Vec<Vec<(u32, u32)>> {
+        let (old, new) = (lines(old), lines(new));
+        let mut rows = hunks(&old, &new, &edits(&old, &new, false)).remove(0).rows;
+        replaced_pairs(&mut rows).for_each(|(old, new)| mark_words(old, new));
+        rows.into_iter().map(|row| row.words).collect()
+    }
+
+    #[test]
+    fn words_are_marked_in_utf16_units() {
+        assert_eq!(
+            marked("same\nlet 😀 = one;", "same\nlet 😀 = three;\nmore"),
+            [vec![], vec![(9, 12)], vec![(9, 14)], vec![]]
+        );
+        assert_eq!(marked("alpha beta", "gamma delta"), [vec![], vec![]]);
+    }
+
+    #[test]
+    fn whitespace_and_line_endings_can_be_no_change() {
+        assert_eq!(edits(&lines("a b\r\nc\r\n"), &lines("a b\nc"), false), []);
+        assert_eq!(edits(&lines("a b"), &lines("\tab "), true), []);
+    }
+
+    fn text() -> impl Strategy<Value = Vec<&'static str>> {
+        let awkward =
+            ["", "a", "b", "c", " ", "-- x", "++ y", "@@ -1 +1 @@", "diff --git a/x b/x", "\\ z", "é\u{2028}\u{c}"];
+        prop::collection::vec(prop::sample::select(awkward.to_vec()), 0..40)
+    }
+
+    fn as_patch(hunks: &[Hunk]) -> String {
+        let mut patch = String::from("diff --git a/f b/f\n--- a/f\n+++ b/f\n");
+        for Hunk { rows } in hunks {
+            let span = |numbers: Vec<u32>| format!("{},{}", numbers.first().unwrap_or(&0), numbers.len());
+            let (old, new) = (rows.iter().filter_map(|row| row.old), rows.iter().filter_map(|row| row.new));
+            patch += &format!("@@ -{} +{} @@\n", span(old.collect()), span(new.collect()));
+            for row in rows {
+                let sign = if row.old.is_none() {
+                    '+'
+                } else if row.new.is_none() {
+                    '-'
+                } else {
+                    ' '
+                };
+                patch += &format!("{sign}{}\n", row.text);
+            }
+        }
+        patch
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_printed_diff_parses_and_turns_the_old_text_into_the_new(old in text(), new in text()) {
+            let parsed: Vec<_> = patch::files(&as_patch(&hunks(&old, &new, &edits(&old, &new, false)))).collect();
+            prop_assert_eq!(parsed.len(), 1);
+            let mut result: Vec<(u32, &str)> = (1..).zip(old.iter().copied()).collect();
+            let rows = || parsed[0].hunks.iter().flat_map(|hunk| &hunk.lines);
+            for row in rows().filter(|row| row.old.is_some()) {
+                prop_assert_eq!(old[row.old.unwrap() as usize - 1], &row.text);
+                result.retain(|(number, _)| Some(*number) != row.old || row.new.is_some());
+            }
+            rows().filter(|row| row.old.is_none()).for_each(|row| result.insert(row.new.unwrap() as usize - 1, (0, &row.text)));
+            prop_assert_eq!(result.into_iter().map(|(_, text)| text).collect::<Vec<_>>(), new);
+        }
+    }
+}

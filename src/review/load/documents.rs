@@ -1,0 +1,118 @@
+//! Files, folders and answers, to be read whole.
+
+use super::{Loaded, MAX_TOTAL_BYTES, relative_name};
+use crate::review::api::View;
+use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
+use crate::review::request::Answer;
+use crate::sys::{fs, path, time};
+use crate::text::{digest, shorten};
+use crate::{Error, Result};
+
+const MARKDOWN: [&str; 3] = [".md", ".markdown", ".mdx"];
+const OTHER_PROSE: [&str; 3] = [".txt", ".rst", ".adoc"];
+const NOT_THE_USERS: [&str; 3] = ["node_modules", "target", "vendor"];
+const MAX_FILES: usize = 500;
+const MAX_VISITED: usize = 20_000;
+
+pub fn markdown(name: &str, text: &str) -> Source {
+    Source {
+        path: name.into(),
+        new: Some(Version::of(text)),
+        is_document: true,
+        is_markdown: true,
+        ..Source::default()
+    }
+}
+
+/// Named by its time, which stays the same when later answers arrive.
+pub fn answer(answer: &Answer) -> Source {
+    let name = format!("Answer of {} UTC", time::iso(answer.created_ms).replace('T', " ").trim_end_matches('Z'));
+    let start = answer.text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    Source { notes: vec![shorten(start, 100)], ..markdown(&name, &answer.text) }
+}
+
+pub async fn files(paths: &[String], view: &View, agent_directory: &str) -> Result<Loaded> {
+    let found = find(paths).await?;
+    let stamp = stamp(&found).await;
+    let (mut sources, mut budget) = (Vec::new(), MAX_TOTAL_BYTES);
+    for file in found {
+        let body = match fs::read(&file, MAX_FILE_BYTES.min(budget)).await {
+            Ok(bytes) => {
+                budget = budget.saturating_sub(bytes.len());
+                Body::Bytes(bytes)
+            }
+            Err(error) if error.is(fs::TOO_LARGE) => Body::TooLarge(fs::metadata(&file).await?.size),
+            Err(error) => Body::Unreadable(error.to_string()),
+        };
+        let new = Some(Version { mode: REGULAR, body });
+        let is_markdown = has_ending(&file, &MARKDOWN);
+        sources.push(Source {
+            path: relative_name(agent_directory, &file),
+            new,
+            is_document: true,
+            is_markdown,
+            ..Source::default()
+        });
+    }
+    Ok(Loaded { sources, view: view.clone(), stamp, ..Loaded::default() })
+}
+
+/// The files named, whatever they are, and the prose in the folders named.
+pub async fn find(paths: &[String]) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let is_folder = fs::metadata(path).await.is_ok_and(|found| found.kind == fs::Kind::Directory);
+        for file in if is_folder { prose_in(path).await? } else { vec![path.clone()] } {
+            if !files.contains(&file) {
+                files.push(file);
+            }
+        }
+    }
+    Ok(files)
+}
+
+async fn prose_in(folder: &str) -> Result<Vec<String>> {
+    let (mut files, mut folders, mut visited) = (Vec::new(), vec![folder.to_owned()], 0);
+    while let Some(current) = folders.pop() {
+        // One that cannot be entered holds nothing that could be shown.
+        for name in fs::list(&current).await.unwrap_or_default() {
+            let entry = path::join(&[&current, &name]);
+            visited += 1;
+            if files.len() > MAX_FILES || visited > MAX_VISITED {
+                return Err(Error::new(format!(
+                    "{folder} holds too much for one review (the limit is {MAX_FILES} documents). Name a smaller folder."
+                )));
+            } else if name.starts_with('.') || NOT_THE_USERS.contains(&name.as_str()) {
+                continue;
+            }
+            match fs::link_metadata(&entry).await.map(|found| found.kind) {
+                Ok(fs::Kind::Directory) => folders.push(entry),
+                Ok(fs::Kind::File) if has_ending(&name, &MARKDOWN) || has_ending(&name, &OTHER_PROSE) => {
+                    files.push(entry)
+                }
+                _ => {}
+            }
+        }
+    }
+    if files.is_empty() {
+        return Err(Error::new(format!(
+            "{folder} holds no Markdown or text documents. Name the files that you want to comment on."
+        )));
+    }
+    files.sort();
+    Ok(files)
+}
+
+pub async fn stamp(files: &[String]) -> String {
+    let mut state = String::new();
+    for file in files {
+        let (size, modified) =
+            fs::metadata(file).await.map_or((0, 0), |found| (found.size, found.modified_ms.to_bits()));
+        state += &format!("{file}\0{size}\0{modified}\0");
+    }
+    digest(state)
+}
+
+fn has_ending(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.to_lowercase().ends_with(ending))
+}

@@ -1,0 +1,134 @@
+//! Reads the files that a review is about.
+
+mod documents;
+mod repository;
+
+use std::rc::Rc;
+
+use super::api::{DiffType, View};
+use super::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
+use super::request::Subject;
+use crate::git::changes::{Comparison, SYMLINK};
+use crate::git::patch::{self, FilePatch};
+use crate::ledger::Snapshot;
+use crate::sys::time::Pace;
+use crate::sys::{fs, path};
+use crate::{Error, Result};
+
+/// For all files together. Those past it are listed but not read.
+pub const MAX_TOTAL_BYTES: usize = 128 << 20;
+
+#[derive(Default)]
+pub struct Loaded {
+    pub sources: Vec<Source>,
+    /// The view that was asked for, with its defaults filled in.
+    pub view: View,
+    pub notes: Vec<String>,
+    /// What the paths are relative to, where that is not the agent's directory.
+    pub foreign_root: Option<String>,
+    /// The repository as it was just before the files were read.
+    pub snapshot: Option<Rc<Snapshot>>,
+    /// The new side of the diff is the working tree.
+    pub shows_disk: bool,
+    /// Differs from a later [`stamp`] if the files have changed.
+    pub stamp: String,
+}
+
+/// `agent_directory` is where the agent works.
+pub async fn load(subject: &Subject, view: &View, agent_directory: &str) -> Result<Loaded> {
+    let sources = match subject {
+        Subject::Changes { directory, .. } => return repository::changes(directory, view, agent_directory).await,
+        Subject::Commits { directory, old, new, .. } => {
+            repository::commits(directory, &Comparison::Trees(old.clone(), new.clone())).await?
+        }
+        Subject::Patch { text, .. } => from_patch(text).await?,
+        Subject::Files { paths } => return documents::files(paths, view, agent_directory).await,
+        Subject::Text { text } => vec![documents::markdown("Text", text)],
+        Subject::Plan { text, .. } => vec![documents::markdown("Plan", text)],
+        Subject::Answers { answers } => answers.iter().map(documents::answer).collect(),
+    };
+    Ok(Loaded { sources, view: View { diff_type: None, base: None, ..view.clone() }, ..Loaded::default() })
+}
+
+/// The view that a review opens with.
+pub fn first_view(subject: &Subject) -> View {
+    match subject {
+        Subject::Changes { diff_type, base, .. } => {
+            View { diff_type: *diff_type, base: base.clone(), ..View::default() }
+        }
+        _ => View::default(),
+    }
+}
+
+pub fn diff_types(subject: &Subject) -> Vec<DiffType> {
+    match subject {
+        Subject::Changes { .. } => super::arguments::DIFF_TYPES.iter().map(|(_, diff_type)| *diff_type).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The state of the files on disk; empty for a subject that cannot change.
+pub async fn stamp(subject: &Subject, view: &View) -> Result<String> {
+    match subject {
+        Subject::Changes { directory, .. } => Ok(repository::stamp(&Snapshot::take(directory).await?, view)),
+        Subject::Files { paths } => Ok(documents::stamp(&documents::find(paths).await?).await),
+        _ => Ok(String::new()),
+    }
+}
+
+/// A file under `root` as git would store it, or `None` if there is none. `budget` is what may still be read.
+pub async fn read_from_disk(root: &str, relative: &[u8], budget: &std::cell::Cell<usize>) -> Option<Version> {
+    let file = [root.as_bytes(), b"/", relative].concat();
+    let unreadable = |error: Error| Body::Unreadable(error.to_string());
+    let found = match fs::link_metadata(&file[..]).await {
+        Err(error) if error.is("ENOENT") || error.is("ENOTDIR") => return None,
+        Err(error) => return Some(Version { mode: REGULAR, body: unreadable(error) }),
+        Ok(found) => found,
+    };
+    if found.kind == fs::Kind::Symlink {
+        let target = fs::read_link(&file[..]).await;
+        return Some(Version {
+            mode: SYMLINK,
+            body: target.map_or_else(unreadable, |target| Body::Bytes(target.as_str().into())),
+        });
+    }
+    let body = if found.size > MAX_FILE_BYTES.min(budget.get()) as u64 {
+        Body::TooLarge(found.size)
+    } else {
+        budget.set(budget.get() - found.size as usize);
+        fs::read(&file[..], MAX_FILE_BYTES).await.map_or_else(unreadable, Body::Bytes)
+    };
+    Some(Version { mode: if found.mode & 0o100 == 0 { REGULAR } else { 0o100_755 }, body })
+}
+
+/// `path` as the agent would name it.
+fn relative_name(agent_directory: &str, path: &str) -> String {
+    path::inside(agent_directory, path).unwrap_or_else(|| path.into())
+}
+
+async fn from_patch(text: &str) -> Result<Vec<Source>> {
+    let (mut sources, mut pace) = (Vec::new(), Pace::start());
+    for file in patch::files(text) {
+        sources.push(patched(file));
+        pace.breathe().await;
+    }
+    if sources.is_empty() {
+        return Err(Error::new("That is not a patch. Give the output of `git diff` or `diff -u`, without colours."));
+    }
+    Ok(sources)
+}
+
+fn patched(file: FilePatch) -> Source {
+    let version = |path: &Option<String>, mode: Option<u32>| {
+        path.as_ref().map(|_| Version { mode: mode.unwrap_or(REGULAR), body: Body::InPatch })
+    };
+    let path = file.new_path.clone().or(file.old_path.clone()).unwrap_or_default();
+    Source {
+        old_path: file.old_path.clone().filter(|old| *old != path),
+        path,
+        old: version(&file.old_path, file.old_mode),
+        new: version(&file.new_path, file.new_mode),
+        patch: Some(file),
+        ..Source::default()
+    }
+}

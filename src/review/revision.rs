@@ -1,0 +1,170 @@
+//! The files of a review as they were read at one moment, set against the last round.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::anchor;
+use super::api::{Anchor, AnchorState, Comment, Lines, Match, Matches, Placed, Side, View};
+use super::file::{File, Source, Version};
+use super::load::{self, Loaded};
+use super::request::{Request, Subject};
+use super::saved::RoundFile;
+use crate::Result;
+use crate::sys::time::Pace;
+
+const MAX_MATCHES: usize = 1000;
+
+type Place = (Option<u32>, Option<Lines>, AnchorState);
+
+pub struct Revision {
+    pub number: u32,
+    /// Everything but its `sources`, which have become the files.
+    pub loaded: Loaded,
+    /// What the page lists: `all`, or only what changed since the last look.
+    pub files: Rc<[File]>,
+    pub all: Rc<[File]>,
+    /// The draft is placed again after each keystroke, and placing reads the whole file.
+    places: RefCell<Vec<(Anchor, Place)>>,
+}
+
+impl Revision {
+    pub async fn read(number: u32, request: &Request, view: &View, rounds: &RoundFile) -> Result<Self> {
+        let mut loaded = load::load(&request.subject, view, &request.directory).await?;
+        // An answer never changes, so it has nothing to be compared with.
+        let has_looked = rounds.last.number > 0 && !matches!(request.subject, Subject::Answers { .. });
+        loaded.view.since_last_look &= has_looked;
+        let mut sources = std::mem::take(&mut loaded.sources);
+        let needs_pack = has_looked && (loaded.view.since_last_look || sources.iter().any(|source| source.is_document));
+        let pack = if needs_pack { rounds.pack().await } else { None };
+        let last_seen =
+            |path: &str| Some(Version::of(pack.as_ref()?.slice(rounds.last.files.get(path)?.packed.clone()?)));
+        let has_changed =
+            |path: &str, digest: &str| rounds.last.files.get(path).is_none_or(|seen| seen.digest != digest);
+
+        for source in sources.iter_mut().filter(|source| source.is_document) {
+            source.old = last_seen(&source.path).filter(|_| has_changed(&source.path, &source.digest()));
+        }
+        let measure = async |sources: Vec<Source>| {
+            let (mut files, mut pace) = (Vec::new(), Pace::start());
+            for (source, id) in sources.into_iter().zip(0..) {
+                let mut file = File::new(id, source, view.ignore_whitespace, &mut pace).await;
+                file.summary.changed_since_last_look = has_looked.then(|| has_changed(&file.source.path, &file.digest));
+                files.push(file);
+                pace.breathe().await;
+            }
+            Rc::<[File]>::from(files)
+        };
+        let all = measure(sources).await;
+        let mut files = all.clone();
+        if loaded.view.since_last_look {
+            let changed = all.iter().filter(|file| file.summary.changed_since_last_look == Some(true));
+            let mut sources: Vec<Source> = changed.map(|file| file.source.clone()).collect();
+            sources.extend(
+                left_the_diff(&loaded, &all, rounds)
+                    .await
+                    .into_iter()
+                    .filter(|source| has_changed(&source.path, &source.digest())),
+            );
+            for source in &mut sources {
+                let mode = source.new.as_ref().or(source.old.as_ref()).map(|version| version.mode);
+                if let Some(seen) = last_seen(&source.path) {
+                    (source.old, source.old_path) = (Some(Version { mode: mode.unwrap_or(seen.mode), ..seen }), None);
+                } else if rounds.last.files.get(&source.path).is_some_and(|seen| seen.digest == super::file::DELETED) {
+                    source.old = None;
+                }
+            }
+            sources.retain(|source| source.old.is_some() || source.new.is_some());
+            sources.sort_by(|a, b| a.path.cmp(&b.path));
+            files = measure(sources).await;
+        }
+        Ok(Self { number, loaded, files, all, places: RefCell::default() })
+    }
+
+    fn file(&self, path: &str) -> Option<&File> {
+        let renamed = || self.files.iter().find(|file| file.source.old_path.as_deref() == Some(path));
+        self.files.iter().find(|file| file.source.path == path).or_else(renamed)
+    }
+
+    /// Fills in the quote of a new comment.
+    pub fn quote(&self, anchor: &mut Anchor) {
+        if let (None, Some(lines), Some(file)) = (&anchor.quote, anchor.lines, self.file(&anchor.path)) {
+            anchor.quote = anchor::quote(&file.source.numbered(anchor.side), lines);
+        }
+    }
+
+    pub async fn place<'a>(&self, comments: impl Iterator<Item = (Option<u32>, &'a Comment)>) -> Vec<Placed> {
+        let (mut placed, mut pace) = (Vec::new(), Pace::start());
+        for (round, comment) in comments {
+            let (file, lines, state) = comment
+                .anchor
+                .as_ref()
+                .map_or((None, None, AnchorState::Untouched), |anchor| self.remembered_place(anchor));
+            placed.push(Placed { comment: comment.clone(), file, lines, state, round });
+            pace.breathe().await;
+        }
+        placed
+    }
+
+    fn remembered_place(&self, anchor: &Anchor) -> Place {
+        let remembered = self.places.borrow().iter().find(|(known, _)| known == anchor).map(|(_, place)| *place);
+        remembered.unwrap_or_else(|| {
+            let place = self.find_place(anchor);
+            self.places.borrow_mut().push((anchor.clone(), place));
+            place
+        })
+    }
+
+    fn find_place(&self, anchor: &Anchor) -> Place {
+        let listed = self.file(&anchor.path);
+        let Some(file) = listed.or_else(|| self.all.iter().find(|file| file.source.path == anchor.path)) else {
+            return (None, None, AnchorState::Gone);
+        };
+        let (lines, state) = match (anchor.lines, &anchor.quote) {
+            (Some(lines), Some(quote)) => anchor::locate(&file.source.numbered(anchor.side), quote, lines.start),
+            (Some(_), None) => (None, AnchorState::Gone),
+            (None, _) => (None, AnchorState::Untouched),
+        };
+        (listed.map(|file| file.summary.id), lines, state)
+    }
+
+    pub async fn search(&self, query: &str) -> Matches {
+        let (query, mut matches, mut pace) = (query.to_lowercase(), Vec::new(), Pace::start());
+        for file in self.files.iter().filter(|_| !query.is_empty()) {
+            let lines: Vec<(Side, u32, String)> = match file.source.is_document {
+                true => {
+                    file.source.numbered(Side::New).into_iter().map(|(line, text)| (Side::New, line, text)).collect()
+                }
+                false => (file.hunks().into_iter().flat_map(|hunk| hunk.rows))
+                    .map(|row| {
+                        (
+                            if row.new.is_some() { Side::New } else { Side::Old },
+                            row.new.or(row.old).unwrap_or_default(),
+                            row.text,
+                        )
+                    })
+                    .collect(),
+            };
+            let found = lines.into_iter().filter(|(.., text)| text.to_lowercase().contains(&query));
+            matches.extend(found.map(|(side, line, _)| Match { id: file.summary.id, side, line }));
+            if matches.len() > MAX_MATCHES {
+                matches.truncate(MAX_MATCHES);
+                return Matches { matches, truncated: true };
+            }
+            pace.breathe().await;
+        }
+        Matches { matches, truncated: false }
+    }
+}
+
+/// The files of the last round that have since been reverted, committed or removed, as they are now.
+async fn left_the_diff(loaded: &Loaded, all: &[File], rounds: &RoundFile) -> Vec<Source> {
+    let Some(snapshot) = loaded.snapshot.as_ref().filter(|_| loaded.shows_disk) else { return Vec::new() };
+    let listed: BTreeSet<&String> = all.iter().map(|file| &file.source.path).collect();
+    let (mut sources, budget) = (Vec::new(), Cell::new(load::MAX_TOTAL_BYTES));
+    for path in rounds.last.files.keys().filter(|path| !listed.contains(path)) {
+        let new = load::read_from_disk(&snapshot.root, path.as_bytes(), &budget).await;
+        sources.push(Source { path: path.clone(), new, ..Source::default() });
+    }
+    sources
+}

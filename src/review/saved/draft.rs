@@ -1,0 +1,147 @@
+//! Comments that have not been sent.
+//!
+//! Each open review writes a draft file of its own, beside a marker that says it is open. On opening,
+//! it takes over the drafts of the same subject whose reviews have ended, however they ended.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::review::api::Comment;
+use crate::store::{self, Loaded, Stored};
+use crate::sys::task::Task;
+use crate::sys::{env, fs, path, random, time};
+use crate::text::hex;
+
+const DRAFT: &str = ".draft.json";
+const MARKER: &str = ".open";
+const HEARTBEAT_MS: u64 = 5000;
+/// A process id can be reused, as it always is in a container, so a marker must also be fresh.
+const SILENT_MS: u64 = 4 * HEARTBEAT_MS;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Draft {
+    pub comments: Vec<Comment>,
+    /// The digest that each file had when it was marked as viewed.
+    pub viewed: BTreeMap<String, String>,
+}
+
+impl Stored for Draft {
+    const VERSION: u32 = 1;
+}
+
+impl Draft {
+    pub fn put(&mut self, comment: Comment) {
+        match self.comments.iter_mut().find(|existing| existing.id == comment.id) {
+            Some(existing) => *existing = comment,
+            None => self.comments.push(comment),
+        }
+    }
+
+    /// Adds another draft. Of two comments with one id and different words, both are kept.
+    fn absorb(&mut self, other: Draft) {
+        self.viewed.extend(other.viewed);
+        for mut comment in other.comments {
+            while self.comments.iter().any(|existing| existing.id == comment.id && *existing != comment) {
+                comment.id.push('+');
+            }
+            self.put(comment);
+        }
+    }
+}
+
+pub struct DraftFile {
+    file: String,
+    draft: Draft,
+    _open: (fs::RemovedOnDrop, Task),
+}
+
+impl DraftFile {
+    /// `start` holds what a new review begins with; the reader's saved edits win over it.
+    pub async fn open(directory: &str, start: Draft, notices: &mut Vec<String>) -> Result<Self> {
+        let stem = path::join(&[directory, &format!("{}-{}", env::pid(), hex(&random::bytes(6)))]);
+        let marker = format!("{stem}{MARKER}");
+        fs::create_private_directory(directory).await?;
+        let removal = fs::RemovedOnDrop::new(&marker);
+        fs::create_new(&marker, "").await?;
+        let heartbeat = Task::spawn(async move {
+            loop {
+                time::sleep(HEARTBEAT_MS).await;
+                let _ = fs::touch(&marker).await;
+            }
+        });
+
+        let (mut draft, mut taken) = (Draft { viewed: start.viewed, comments: Vec::new() }, Vec::new());
+        for name in fs::list(directory).await? {
+            let Some(other) = name.strip_suffix(DRAFT) else { continue };
+            let (other_file, other_marker) =
+                (path::join(&[directory, &name]), path::join(&[directory, &format!("{other}{MARKER}")]));
+            if !is_open(other, &other_marker).await
+                && let Some(found) = store::load(&other_file).await?.noting(notices)
+            {
+                draft.absorb(found);
+                taken.extend([other_file, other_marker]);
+            }
+        }
+        let fresh: Vec<Comment> =
+            start.comments.into_iter().filter(|new| draft.comments.iter().all(|saved| saved.id != new.id)).collect();
+        draft.comments.extend(fresh);
+
+        let mut own = Self { file: format!("{stem}{DRAFT}"), draft: Draft::default(), _open: (removal, heartbeat) };
+        own.save(draft).await?;
+        for file in taken {
+            fs::remove(&file).await?;
+        }
+        Ok(own)
+    }
+
+    pub fn get(&self) -> &Draft {
+        &self.draft
+    }
+
+    /// The draft changes only if it reached the disk.
+    pub async fn save(&mut self, draft: Draft) -> Result<()> {
+        if draft == Draft::default() {
+            fs::remove(&self.file).await?;
+        } else {
+            store::save(&self.file, &draft).await?;
+        }
+        self.draft = draft;
+        Ok(())
+    }
+}
+
+async fn is_open(stem: &str, marker: &str) -> bool {
+    let pid = stem.split('-').next().and_then(|pid| pid.parse().ok());
+    let is_fresh = fs::metadata(marker)
+        .await
+        .is_ok_and(|found| time::now_ms().saturating_sub(found.modified_ms as u64) < SILENT_MS);
+    is_fresh && pid.is_some_and(env::is_running)
+}
+
+/// Whether `file` is a draft that is not known to be free of comments.
+pub async fn holds_comments(file: &str) -> bool {
+    file.ends_with(DRAFT)
+        && !matches!(store::load::<Draft>(file).await, Ok(Loaded::Found(draft)) if draft.comments.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn merging_drafts_drops_repeats_and_no_words() {
+        let draft = |bodies: &[(&str, &str)]| Draft {
+            comments: bodies
+                .iter()
+                .map(|&(id, body)| Comment { id: id.into(), body: body.into(), ..Comment::default() })
+                .collect(),
+            ..Draft::default()
+        };
+        let mut merged = draft(&[("a", "same"), ("b", "mine")]);
+        merged.absorb(draft(&[("a", "same"), ("b", "theirs")]));
+        assert_eq!(merged, draft(&[("a", "same"), ("b", "mine"), ("b+", "theirs")]));
+    }
+}

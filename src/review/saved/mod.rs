@@ -1,0 +1,65 @@
+//! What a review keeps on disk, in `<state>/reviews/<subject>/`.
+
+mod draft;
+mod round;
+
+pub use self::draft::{Draft, DraftFile};
+pub use self::round::RoundFile;
+use super::request::{Request, Subject};
+use crate::Result;
+use crate::sys::{env, fs, log, path, time};
+use crate::text::digest;
+
+fn root() -> String {
+    path::join(&[&env::state_directory(), "reviews"])
+}
+
+/// Reviews of one thing share a directory, so that a draft is found from a later session too.
+pub fn directory(request: &Request) -> String {
+    let subject = match &request.subject {
+        Subject::Changes { directory, .. } => format!("changes {directory}"),
+        Subject::Commits { name, .. } | Subject::Patch { name, .. } => format!("patch {name}"),
+        Subject::Files { paths } => format!("files {}", paths.join("\0")),
+        Subject::Text { .. } => format!("text {}", request.directory),
+        Subject::Answers { .. } => format!("answers {}", request.session.as_deref().unwrap_or_default()),
+        Subject::Plan { name, .. } => format!("plan {name}"),
+    };
+    path::join(&[&root(), &digest(subject)])
+}
+
+const UNDELIVERED: &str = "undelivered-";
+
+/// Keeps feedback that did not reach the agent, and returns the file's path.
+pub async fn keep_undelivered(directory: &str, feedback: &str) -> Result<String> {
+    let file = path::join(&[directory, &format!("{UNDELIVERED}{}.md", &digest(feedback)[..8])]);
+    fs::write_private(&file, feedback).await.map(|()| file)
+}
+
+/// Removes what has not been touched for `older_than_ms`, but never a person's unsent words.
+pub async fn prune(older_than_ms: u64) {
+    for subject in fs::list(&root()).await.unwrap_or_default() {
+        if let Err(error) = prune_directory(&path::join(&[&root(), &subject]), older_than_ms).await {
+            log::warn(format!("Old reviews could not be pruned: {error}"));
+        }
+    }
+}
+
+async fn prune_directory(directory: &str, older_than_ms: u64) -> Result<()> {
+    let is_old = async |path: &str| {
+        fs::metadata(path)
+            .await
+            .is_ok_and(|found| time::now_ms().saturating_sub(found.modified_ms as u64) > older_than_ms)
+    };
+    let was_left_alone = is_old(directory).await;
+    for name in fs::list(directory).await? {
+        let file = path::join(&[directory, &name]);
+        let may_hold_words = name.starts_with(UNDELIVERED) || name.contains(".set-aside-");
+        if !may_hold_words && is_old(&file).await && !draft::holds_comments(&file).await {
+            fs::remove(&file).await?;
+        }
+    }
+    if was_left_alone && fs::list(directory).await?.is_empty() {
+        fs::remove_directory(directory).await?;
+    }
+    Ok(())
+}

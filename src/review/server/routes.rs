@@ -1,0 +1,163 @@
+//! The routes under a review's address. Their bodies are the types of [`crate::review::api`].
+
+use std::rc::Rc;
+
+use super::guard;
+use super::state::{CONFLICT, Open};
+use crate::review::api::{Failure, Side};
+use crate::review::file::{File, image_type};
+use crate::review::revision::Revision;
+use crate::sys::server::Request;
+use crate::sys::time::Pace;
+use crate::sys::{Bytes, fs, path, random, shim};
+use crate::{Error, Result, USAGE};
+
+const NOT_FOUND: &str = "not_found";
+const MAX_BODY_BYTES: usize = 1 << 20;
+const MAX_ASSET_BYTES: usize = 16 << 20;
+const MAX_FILES_AT_ONCE: usize = 50;
+const MAX_LINES_AT_ONCE: usize = 2000;
+
+pub async fn handle(review: &Open, request: Request, token: &str, port: u16) {
+    guard::SECURITY_HEADERS.iter().for_each(|(name, value)| request.set_header(name, value));
+    let path = request.path.clone();
+    let Some(rest) = path.strip_prefix("/r/") else {
+        let unhandled = match &review.extension {
+            Some(extension) => extension.outside(request, port).await,
+            None => Some(request),
+        };
+        return unhandled.iter().for_each(|request| fail(request, &wrong_address()));
+    };
+    if let Some(reason) = guard::refusal(request.header("host").as_deref(), request.header("origin").as_deref()) {
+        return request.respond_json(403, &Failure { error: reason.into(), undelivered: None });
+    }
+    let (given, route) = rest.split_once('/').map_or((rest, None), |(given, route)| (given, Some(route)));
+    if !random::is_same_secret(given, token) {
+        return fail(&request, &wrong_address());
+    }
+    let Some(route) = route else {
+        // The page's own addresses are relative, and need the slash.
+        request.set_header("location", &format!("{token}/"));
+        return request.respond(308, "text/plain", "");
+    };
+    let unhandled = match &review.extension {
+        Some(extension) => extension.page(route, request).await,
+        None => Some(request),
+    };
+    match unhandled {
+        Some(request) if route == "api/events" => review.follow(request).await,
+        Some(request) => answer(review, route, &request).await.unwrap_or_else(|error| fail(&request, &error)),
+        None => {}
+    }
+}
+
+async fn answer(review: &Open, route: &str, request: &Request) -> Result<()> {
+    match (request.method.as_str(), route) {
+        ("GET", "api/review") => request.respond_json(200, &review.describe().await),
+        ("POST", "api/view") => {
+            review.reread(&request.json_body(MAX_BODY_BYTES).await?).await?;
+            request.respond_json(200, &review.describe().await);
+        }
+        ("POST", "api/draft") => {
+            request.respond_json(200, &review.edit(request.json_body(MAX_BODY_BYTES).await?).await?)
+        }
+        ("POST", "api/preview") => {
+            request.respond_json(200, &review.preview(&request.json_body(MAX_BODY_BYTES).await?).await)
+        }
+        ("POST", "api/decision") => review.decide(&request.json_body(MAX_BODY_BYTES).await?, request).await?,
+        ("GET", "api/search") => {
+            request.respond_json(200, &revision(review, request)?.search(&request.query("q").unwrap_or_default()).await)
+        }
+        ("GET", "api/files") => send_files(&*revision(review, request)?, request).await?,
+        ("GET", "api/lines") => send_lines(&*revision(review, request)?, request)?,
+        ("GET", "api/image") => send_image(&*revision(review, request)?, request)?,
+        ("GET", _) if !route.contains('/') => send_asset(route, request).await?,
+        (method, _) => return Err(Error::new(format!("There is no route {method} {route}.")).with_code(NOT_FOUND)),
+    }
+    Ok(())
+}
+
+fn wrong_address() -> Error {
+    Error::new("There is no review at this address. Use the whole link that was shown.").with_code(NOT_FOUND)
+}
+
+fn fail(request: &Request, error: &Error) {
+    let statuses = [(USAGE, 400), (NOT_FOUND, 404), (CONFLICT, 409), (fs::TOO_LARGE, 413)];
+    let status = statuses.iter().find(|(code, _)| error.is(code)).map_or(500, |(_, status)| *status);
+    request.respond_json(status, &Failure { error: error.to_string(), undelivered: None });
+}
+
+fn revision(review: &Open, request: &Request) -> Result<Rc<Revision>> {
+    let revision = review.revision();
+    match request.query("revision") {
+        Some(asked) if asked != revision.number.to_string() => {
+            Err(Error::new("The files have been read again since.").with_code(CONFLICT))
+        }
+        _ => Ok(revision),
+    }
+}
+
+fn file<'a>(revision: &'a Revision, id: &str) -> Result<&'a File> {
+    let found = id.parse().ok().and_then(|id: usize| revision.files.get(id));
+    found.ok_or_else(|| Error::new(format!("There is no file with id `{id}`.")).with_code(NOT_FOUND))
+}
+
+async fn send_files(revision: &Revision, request: &Request) -> Result<()> {
+    let ids = request.query("ids").unwrap_or_default();
+    if ids.split(',').count() > MAX_FILES_AT_ONCE {
+        return Err(Error::usage(format!("Ask for up to {MAX_FILES_AT_ONCE} files at once.")));
+    }
+    // Each body leaves wasm memory as soon as it is made.
+    let (mut json, mut pace) = (Vec::new(), Pace::start());
+    for id in ids.split(',') {
+        let body = file(revision, id)?.body(&mut pace).await;
+        pace.breathe().await;
+        json.push(Bytes::from(if json.is_empty() { "[" } else { "," }));
+        json.push(Bytes::from(serde_json::to_string(&body)?.as_str()));
+    }
+    json.push("]".into());
+    request.respond(200, "application/json", Bytes::concat(&json));
+    Ok(())
+}
+
+fn send_lines(revision: &Revision, request: &Request) -> Result<()> {
+    let number = |name| {
+        request
+            .query(name)
+            .and_then(|text| text.parse::<u32>().ok())
+            .ok_or_else(|| Error::usage(format!("`{name}` must be a line number.")))
+    };
+    let wanted = number("start")?..=number("end")?;
+    let lines = file(revision, &request.query("id").unwrap_or_default())?.source.numbered(Side::New).into_iter();
+    let texts: Vec<String> =
+        lines.filter(|(number, _)| wanted.contains(number)).map(|(_, text)| text).take(MAX_LINES_AT_ONCE).collect();
+    request.respond_json(200, &texts);
+    Ok(())
+}
+
+fn send_image(revision: &Revision, request: &Request) -> Result<()> {
+    let source = &file(revision, &request.query("id").unwrap_or_default())?.source;
+    let side = if request.query("side").as_deref() == Some("old") { Side::Old } else { Side::New };
+    let image = image_type(&source.path).zip(source.version(side).and_then(|version| version.bytes()));
+    let (content_type, bytes) =
+        image.ok_or_else(|| Error::new("There is no image on that side.").with_code(NOT_FOUND))?;
+    request.respond(200, content_type, bytes.clone());
+    Ok(())
+}
+
+async fn send_asset(name: &str, request: &Request) -> Result<()> {
+    let name = if name.is_empty() { "index.html" } else { name };
+    let missing = || Error::new(format!("The page has no file {name}.")).with_code(NOT_FOUND);
+    let content_type = match name.rsplit('.').next() {
+        _ if !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => return Err(missing()),
+        Some("html") => "text/html; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("wasm") => "application/wasm",
+        Some("svg") => "image/svg+xml",
+        _ => return Err(missing()),
+    };
+    let content = fs::read(&path::join(&[&shim::package_directory(), "web", name]), MAX_ASSET_BYTES).await;
+    request.respond(200, content_type, content.map_err(|error| if error.is("ENOENT") { missing() } else { error })?);
+    Ok(())
+}

@@ -1,0 +1,36 @@
+// An installed package is one module for all projects, so this runs on the packed tarball.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import path from "node:path";
+import { test } from "node:test";
+import { createRepo } from "../support/repo.mjs";
+import { startSignoff } from "../support/signoff.mjs";
+import { isClosed, pkg, scratch, until } from "../support/util.mjs";
+
+test("a panic ends its own project's calls and servers, and nothing else", async (t) => {
+  const packed = scratch();
+  const tarball = execFileSync("npm", ["pack", "--silent", pkg], { cwd: packed, encoding: "utf8" }).trim();
+  const [here, there] = [0, 1].map(() => createRepo({ a: "1\n" }, { a: "2\n" }).dir);
+  const plugins = [`opencode-signoff@file:${path.join(packed, tarball)}`];
+  const host = await startSignoff({ plugins, projectDir: here, env: { SIGNOFF_TEST_PANIC: "boom" } });
+  t.after(host.close);
+  await host.plugins({ directory: there, id: "signoff" });
+  const [session, neighbour] = [await host.newSession(here), await host.newSession(there)];
+  const doomed = await host.review(session);
+  await doomed.comment("Saved before the crash.", "a", 1);
+  const untouched = await host.review(neighbour);
+
+  await assert.rejects(host.command(session, "signoff-review", "boom"), /signoff crashed.*SIGNOFF_TEST_PANIC/);
+  await assert.rejects(doomed.finished, /signoff crashed/);
+  await until(() => isClosed(doomed.port), "the port to be free");
+
+  await untouched.decide("annotated", { feedback: "From the other project." });
+  await host.wait(neighbour);
+  const again = await host.review(session);
+  await again.decide("annotated");
+  await host.wait(session);
+  const [other, own] = host.model.turns().map((turn) => turn.last.text);
+  assert.match(other, /From the other project\./);
+  assert.match(own, /Saved before the crash\./);
+  assert.doesNotMatch(host.log(), /uncaught exception|unhandled rejection/);
+});
