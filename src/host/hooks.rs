@@ -40,6 +40,8 @@ pub struct ModelRequest {
     pub tools: Vec<OfferedTool>,
     /// Text to add to the system prompt.
     pub system: Vec<String>,
+    /// Drops the host's own system text, and with it the project's instructions, so that `system` is all of it.
+    pub replaces_system: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

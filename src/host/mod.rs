@@ -6,6 +6,7 @@ mod id;
 mod manifest;
 pub mod opencode1;
 pub mod opencode2;
+mod relay;
 mod session;
 
 use async_trait::async_trait;

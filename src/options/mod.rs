@@ -3,6 +3,7 @@
 mod read;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
@@ -143,11 +144,13 @@ pub enum Resume {
 #[serde(default, rename_all = "camelCase")]
 pub struct PrOptions {
     /// How many review agents run at once.
-    pub max_workers: std::num::NonZeroU32,
+    pub max_workers: NonZeroU32,
+    /// How long one review agent may take.
+    pub timeout_seconds: NonZeroU32,
 }
 
 impl Default for PrOptions {
     fn default() -> Self {
-        Self { max_workers: const { std::num::NonZeroU32::new(6).unwrap() } }
+        const { Self { max_workers: NonZeroU32::new(6).unwrap(), timeout_seconds: NonZeroU32::new(600).unwrap() } }
     }
 }

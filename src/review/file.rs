@@ -282,7 +282,7 @@ fn invisible_changes(old: &str, new: &str, has_no_rows: bool) -> Vec<String> {
     notes
 }
 
-fn has_generated_name(path: &str) -> bool {
+pub fn has_generated_name(path: &str) -> bool {
     const ENDINGS: [&str; 12] = [
         ".lock",
         ".lockb",

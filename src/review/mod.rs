@@ -24,6 +24,7 @@ use std::rc::Rc;
 
 pub use self::announce::{announce, browser};
 pub use self::desk::{Desk, Recipient, switch_agent};
+pub use self::file::has_generated_name;
 pub use self::request::*;
 pub use self::saved::prune;
 pub use self::server::serve;

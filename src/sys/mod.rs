@@ -6,6 +6,7 @@ pub mod fetch;
 pub mod fs;
 pub mod js;
 pub mod log;
+pub mod loopback;
 pub mod path;
 pub mod process;
 pub mod random;

@@ -112,12 +112,18 @@ impl Request {
     /// Sends an event with `data` as its JSON.
     pub fn send_event(&self, data: &impl Serialize) {
         let event = format!("data: {}\n\n", serde_json::to_string(data).unwrap_or_default());
-        let _ = self.outgoing.call("write", args![event]);
+        self.write(&event);
     }
 
     /// Sends a comment, so that a tunnel does not drop a quiet stream.
     pub fn keep_alive(&self) {
-        let _ = self.outgoing.call("write", args![":\n\n"]);
+        self.write(":\n\n");
+    }
+
+    fn write(&self, text: &str) {
+        if !self.outgoing.get("writableEnded").is_true() {
+            let _ = self.outgoing.call("write", args![text]);
+        }
     }
 
     /// Resolves once the response has been sent in full, or the client has gone.

@@ -72,7 +72,7 @@ export async function cliReview(t, args, { home = scratch("home"), ...options } 
   return { ...(await opening(path.join(home, "ready.jsonl"), start)), home, child: running.child };
 }
 
-async function opening(readyFile, start) {
+export async function opening(readyFile, start) {
   const before = jsonLines(readyFile).length;
   const finished = start();
   let failure;

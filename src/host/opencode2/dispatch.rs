@@ -1,20 +1,16 @@
 //! The engine's side of the calls that [`super::front`] forwards: from the host's objects to a
 //! [`Plugin`], and its changes back onto them.
 
-use std::pin::pin;
 use std::rc::Rc;
 
-use futures::StreamExt;
-use futures::channel::mpsc;
-use futures::future::{Either, select};
 use serde_json::json;
 
 use super::{OpenCode2, read};
+use crate::Result;
 use crate::host::{
-    CommandCall, EventKind, Idle, IncomingPrompt, ModelRequest, OfferedTool, PermissionRequest, Plugin, ToolCall,
+    CommandCall, EventKind, Idle, IncomingPrompt, ModelRequest, OfferedTool, PermissionRequest, Plugin, ToolCall, relay,
 };
 use crate::sys::js::{Js, args};
-use crate::{Error, Result};
 
 /// A function of `(call, input, detail)` that returns a promise.
 pub fn handler(host: Rc<OpenCode2>, plugin: Rc<dyn Plugin>) -> Js {
@@ -40,7 +36,7 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
     match call.split_once(':').unwrap_or((call, "")) {
         ("command", name) => {
             let command = CommandCall { name: name.into(), session, arguments: input.get("prompt").text("text") };
-            plugin.command(&command).await.unwrap_or_else(|| Err(unhandled(name)))?;
+            relay::run_command(plugin, &command).await?;
         }
         ("tool", name) => return run_tool(plugin, name, &input, &detail).await,
         ("prompt", _) => {
@@ -84,13 +80,9 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
             plugin.permission(&request).iter().for_each(|effect| input.set("effect", Js::of(effect)));
         }
         ("shutdown", _) => plugin.shutdown().await,
-        _ => return Err(unhandled(call)),
+        _ => return Err(relay::unhandled(call)),
     }
     Ok(Js::UNDEFINED)
-}
-
-fn unhandled(name: &str) -> Error {
-    Error::new(format!("`{name}` is turned off in signoff's options."))
 }
 
 async fn run_tool(plugin: &dyn Plugin, name: &str, input: &Js, context: &Js) -> Result<Js> {
@@ -100,20 +92,7 @@ async fn run_tool(plugin: &dyn Plugin, name: &str, input: &Js, context: &Js) -> 
         agent: context.text("agent"),
         input: input.json(),
     };
-    match select(pin!(aborted(context.get("signal"))), plugin.tool(&call)).await {
-        Either::Left(_) => Err(Error::new("The call was interrupted.")),
-        Either::Right((result, _)) => Ok(json!({ "content": result.unwrap_or_else(|| Err(unhandled(name)))? }).into()),
-    }
-}
-
-/// Never resolves where the host gives no signal.
-async fn aborted(signal: Js) {
-    let (sender, mut receiver) = mpsc::unbounded();
-    let listener = Js::function(move |_| sender.unbounded_send(()).is_ok().into());
-    let _ = signal.call("addEventListener", args!["abort", listener]);
-    if !signal.get("aborted").is_true() && receiver.next().await.is_none() {
-        std::future::pending::<()>().await;
-    }
+    Ok(json!({ "content": relay::run_tool(plugin, &call, context.get("signal")).await? }).into())
 }
 
 async fn shape_request(plugin: &dyn Plugin, input: &Js, is_generate: bool) {
@@ -130,12 +109,16 @@ async fn shape_request(plugin: &dyn Plugin, input: &Js, is_generate: bool) {
             .map(|name| OfferedTool { name: name.clone(), description: tools.get(name).text("description") })
             .collect(),
         system: Vec::new(),
+        replaces_system: false,
     };
     plugin.request(&mut request).await;
     names
         .iter()
         .filter(|name| request.tools.iter().all(|tool| tool.name != **name))
         .for_each(|name| tools.delete(name));
+    if request.replaces_system {
+        let _ = input.get("system").call("splice", args![0]);
+    }
     for text in request.system {
         let _ = input.get("system").call("push", args![json!({ "type": "text", "text": text })]);
     }

@@ -8,16 +8,12 @@ use futures::future::LocalBoxFuture;
 
 use super::notices;
 use super::registry::Registrations;
+use crate::Result;
 use crate::commands::{catalog, reclaim};
-use crate::host::Manifest;
+use crate::host::{Manifest, relay};
 use crate::options::Options;
 use crate::sys::js::{Js, args};
 use crate::sys::task::Tasks;
-use crate::sys::time;
-use crate::{Error, Result};
-
-/// A hook that takes longer is given up on, so that it cannot hang a turn.
-const HOOK_TIMEOUT_MS: u64 = 10_000;
 
 /// What start-up needs from outside; tests pass their own.
 pub struct Wiring {
@@ -99,21 +95,12 @@ async fn register_hooks(ctx: &Js, engine: &Js, warn: &Rc<dyn Fn(String)>) {
     }
 }
 
-/// A hook that throws fails the user's turn, so only a deliberate refusal gets out of here.
 async fn run_hook(engine: Js, name: &'static str, input: Js, warn: Rc<dyn Fn(String)>) -> Result<Js> {
     notices::strip(&input);
     if matches!(name, "compaction" | "title") {
         return Ok(Js::UNDEFINED);
     }
-    let call = async { engine.invoke(args![name, input])?.settle().await };
     // The completion check runs inside the idle hook, under a timeout of its own.
-    let answer =
-        if name == "experimental.idle" { Some(call.await) } else { time::timeout(HOOK_TIMEOUT_MS, call).await };
-    match answer.unwrap_or_else(|| Err(Error::new("it took too long"))) {
-        Ok(refusal) => refusal.string().map_or(Ok(Js::UNDEFINED), |reason| Err(Error::new(reason))),
-        Err(error) => {
-            warn(format!("The {name} hook was skipped: {error}"));
-            Ok(Js::UNDEFINED)
-        }
-    }
+    let timeout_ms = (name != "experimental.idle").then_some(relay::HOOK_TIMEOUT_MS);
+    relay::hook(&engine, args![name, input], timeout_ms, &*warn).await
 }

@@ -51,7 +51,7 @@ pub(super) fn session(value: &Js) -> Session {
     }
 }
 
-fn usage(value: &Js) -> Usage {
+pub(in crate::host) fn usage(value: &Js) -> Usage {
     let tokens = |kind| value.get("tokens").get(kind).number().unwrap_or_default() as u64;
     let cost = value.get("cost").number().unwrap_or_default();
     Usage { input: tokens("input"), output: tokens("output"), reasoning: tokens("reasoning"), cost }

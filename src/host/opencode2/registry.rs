@@ -14,6 +14,7 @@ use crate::Result;
 use crate::commands::catalog::Entry;
 use crate::commands::reclaim::{Listed, Registry};
 use crate::host::Manifest;
+use crate::host::relay::forward;
 use crate::sys::js::{Js, args};
 
 pub struct Registrations {
@@ -117,11 +118,6 @@ impl Registrations {
     fn with_stubs(&self) -> impl Iterator<Item = &Entry> {
         self.commands.iter().filter(|command| command.has_stub)
     }
-}
-
-/// A function that passes its arguments to the engine.
-fn forward(engine: &Js, call: String) -> Js {
-    engine.bind("call", args![Js::UNDEFINED, call])
 }
 
 #[async_trait(?Send)]

@@ -208,10 +208,17 @@ impl Open {
     pub async fn follow(&self, page: server::Request) {
         let page = Rc::new(page);
         page.start_events();
+        self.pages.borrow_mut().push(page.clone());
+        // The present state first: the page may have missed events while it was connecting.
+        let revision = self.revision();
+        page.send_event(&PageEvent::Revised { revision: revision.number });
+        page.send_event(&PageEvent::Draft {
+            draft: self.describe_draft(self.draft.lock().await.get(), &revision).await,
+        });
+        page.send_event(&PageEvent::Check { check: self.check().await });
         if self.is_stale.get() {
             page.send_event(&PageEvent::Stale);
         }
-        self.pages.borrow_mut().push(page.clone());
         page.closed().await;
         self.pages.borrow_mut().retain(|other| !Rc::ptr_eq(other, &page));
     }

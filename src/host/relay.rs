@@ -1,0 +1,63 @@
+//! What both adapters do to carry a call from the host, through `front.wasm`, to a [`Plugin`].
+
+use std::pin::pin;
+
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::future::{Either, select};
+
+use super::{CommandCall, Plugin, ToolCall};
+use crate::sys::js::{Js, args};
+use crate::sys::time;
+use crate::{Error, Result};
+
+/// A hook that takes longer is given up on, so that it cannot hang a turn.
+pub const HOOK_TIMEOUT_MS: u64 = 10_000;
+
+/// A function that passes its arguments to the engine.
+pub fn forward(engine: &Js, call: String) -> Js {
+    engine.bind("call", args![Js::UNDEFINED, call])
+}
+
+/// Has the engine run a hook, and gives its answer. A hook that throws fails the user's turn, so
+/// only a deliberate refusal, which the engine gives as a string, is an error.
+pub async fn hook(engine: &Js, call: &[Js], timeout_ms: Option<u64>, warn: &dyn Fn(String)) -> Result<Js> {
+    let answer = async { engine.invoke(call)?.settle().await };
+    let answer = match timeout_ms {
+        Some(ms) => time::timeout(ms, answer).await,
+        None => Some(answer.await),
+    };
+    match answer.unwrap_or_else(|| Err(Error::new("it took too long"))) {
+        Ok(answer) => answer.string().map_or(Ok(answer), |reason| Err(Error::new(reason))),
+        Err(error) => {
+            warn(format!("The {} hook was skipped: {error}", call.first().and_then(Js::string).unwrap_or_default()));
+            Ok(Js::UNDEFINED)
+        }
+    }
+}
+
+pub async fn run_command(plugin: &dyn Plugin, call: &CommandCall) -> Result<()> {
+    plugin.command(call).await.unwrap_or_else(|| Err(unhandled(&call.name)))
+}
+
+/// Drops the call when `signal` aborts.
+pub async fn run_tool(plugin: &dyn Plugin, call: &ToolCall, signal: Js) -> Result<String> {
+    match select(pin!(aborted(signal)), plugin.tool(call)).await {
+        Either::Left(_) => Err(Error::new("The call was interrupted.")),
+        Either::Right((result, _)) => result.unwrap_or_else(|| Err(unhandled(&call.name))),
+    }
+}
+
+pub fn unhandled(name: &str) -> Error {
+    Error::new(format!("`{name}` is turned off in signoff's options."))
+}
+
+/// Never resolves where the host gives no signal.
+async fn aborted(signal: Js) {
+    let (sender, mut receiver) = mpsc::unbounded();
+    let listener = Js::function(move |_| sender.unbounded_send(()).is_ok().into());
+    let _ = signal.call("addEventListener", args!["abort", listener]);
+    if !signal.get("aborted").is_true() && receiver.next().await.is_none() {
+        std::future::pending::<()>().await;
+    }
+}
