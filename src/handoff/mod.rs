@@ -1,10 +1,101 @@
-//! The handoff feature's entry point.
+//! Handoffs, the `/signoff` status, and the pruning of old state.
+//!
+//! `observe` turns events into facts, `recorder` adds them to the ledger, `survey` looks at the working tree,
+//! `render` lays both out, and `writer` puts the text in the `folder`. `resume` reads it back. The `clerk`
+//! takes these steps in order for `watch`, which faces the host.
+
+mod clerk;
+mod exclude;
+mod folder;
+mod header;
+mod location;
+mod lock;
+mod observe;
+mod patience;
+mod prose;
+mod prune;
+mod recent;
+mod recorder;
+mod render;
+mod resume;
+mod saved;
+mod shell;
+mod standing;
+mod status;
+mod survey;
+mod watch;
+mod writer;
 
 use std::rc::Rc;
 
-use crate::host::Plugin;
-use crate::services::Services;
+use async_trait::async_trait;
 
-pub fn start(_services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
-    None
+use self::watch::Watch;
+use crate::host::{CommandCall, Event, Level, ModelRequest, Plugin};
+use crate::services::Services;
+use crate::sys::task::Task;
+use crate::sys::time;
+use crate::{Error, Result};
+
+/// `/signoff` waits this long for a handoff that is being written.
+const SETTLE_MS: u64 = 2000;
+
+/// Always a feature: the status and the pruning do not depend on the `handoff` option.
+pub fn start(services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
+    let watch = services.options.handoff.clone().map(|options| Watch::new(services.clone(), options));
+    Some(Rc::new(Feature { services: services.clone(), watch, _pruning: Task::spawn(prune::keep_pruning()) }))
+}
+
+struct Feature {
+    services: Rc<Services>,
+    watch: Option<Watch>,
+    _pruning: Task,
+}
+
+impl Feature {
+    async fn show_status(&self, call: &CommandCall) -> Result<()> {
+        if !matches!(call.arguments.trim(), "" | "status") {
+            let others = "/signoff-review, /signoff-check and /signoff-handoff";
+            return Err(Error::usage(format!("/signoff takes no arguments. The other commands are {others}.")));
+        }
+        if let Some(watch) = &self.watch {
+            time::timeout(SETTLE_MS, watch.settle()).await;
+        }
+        let status = status::describe(&self.services, &call.session).await?;
+        self.services.host.notice(&call.session, Level::Info, &status).await;
+        Ok(())
+    }
+}
+
+#[async_trait(?Send)]
+impl Plugin for Feature {
+    async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
+        if call.name == "signoff" {
+            Some(self.show_status(call).await)
+        } else {
+            self.watch.as_ref()?.command(call).await
+        }
+    }
+
+    fn event(&self, event: &Event) {
+        self.watch.iter().for_each(|watch| watch.event(event));
+    }
+
+    async fn request(&self, request: &mut ModelRequest) {
+        if let Some(watch) = &self.watch {
+            watch.request(request).await;
+        }
+    }
+
+    async fn shutdown(&self) {
+        if let Some(watch) = &self.watch {
+            watch.shutdown().await;
+        }
+    }
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

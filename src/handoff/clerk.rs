@@ -1,0 +1,283 @@
+//! Does one project's handoff work, a job at a time and in the order of the events.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use futures::channel::oneshot;
+use futures::{Stream, StreamExt};
+
+use super::observe::Observed;
+use super::patience::Patience;
+use super::recorder::Recorder;
+use super::resume::Earlier;
+use super::saved::{Saved, Unfinished};
+use super::writer::{Claim, Writer};
+use crate::host::Level;
+use crate::ledger::{self, Briefing, Fact, Ledger, Stage};
+use crate::options::{HandoffOptions, Resume};
+use crate::services::Services;
+use crate::store::Loaded;
+use crate::sys::{env, fs, log, time};
+use crate::{Error, Result};
+
+/// Facts that have piled up go to the disk together, but not so many that they hold the thread.
+const BATCH: usize = 100;
+
+pub struct Job {
+    pub session: String,
+    pub task: Task,
+}
+
+pub enum Task {
+    /// A turn has started.
+    Start,
+    Record(Observed),
+    /// A verdict has arrived.
+    Refresh,
+    Archive,
+    /// Answers with what the session is told of an earlier one.
+    Brief(oneshot::Sender<Option<String>>),
+    /// These two answer with a notice for the user.
+    WriteNow(oneshot::Sender<Result<String>>),
+    Resume(Option<String>, oneshot::Sender<Result<String>>),
+    /// Answers once all earlier jobs are done.
+    Settle(oneshot::Sender<()>),
+}
+
+pub struct Clerk {
+    services: Rc<Services>,
+    recorder: Recorder,
+    writer: Writer,
+    /// The sessions whose [`Unfinished`] mark is this instance's.
+    running: BTreeSet<String>,
+    has_reported_failure: bool,
+    reported_complaint: Option<String>,
+}
+
+impl Clerk {
+    pub fn new(services: Rc<Services>, options: HandoffOptions, patience: Patience) -> Self {
+        Self {
+            recorder: Recorder::new(services.clone(), patience.clone()),
+            writer: Writer { services: services.clone(), options, patience },
+            services,
+            running: BTreeSet::new(),
+            has_reported_failure: false,
+            reported_complaint: None,
+        }
+    }
+
+    pub async fn work(mut self, jobs: impl Stream<Item = Job> + Unpin) {
+        let mut batches = jobs.ready_chunks(BATCH);
+        while let Some(batch) = batches.next().await {
+            for Job { session, task } in merge(batch) {
+                match task {
+                    Task::Start => self.recorder.look_up(&session).await,
+                    Task::Record(observed) => self.record(&session, observed).await,
+                    Task::Refresh => self.refresh(&session).await,
+                    Task::Archive => self.archive(&session).await,
+                    Task::Brief(answer) => drop(answer.send(self.brief(&session).await)),
+                    Task::WriteNow(answer) => drop(answer.send(self.write_now(&session).await)),
+                    Task::Resume(wanted, answer) => drop(answer.send(self.resume(&session, wanted).await)),
+                    Task::Settle(answer) => drop(answer.send(())),
+                }
+            }
+        }
+    }
+
+    async fn record(&mut self, session: &str, Observed { facts, needs_recall, ends_turn }: Observed) {
+        if needs_recall {
+            self.recorder.look_up(session).await;
+        }
+        let Some(place) = self.recorder.place(session).await else { return };
+        let (main, is_main) = (&place.main.id, session == place.main.id);
+        let is_renamed = facts.iter().any(|fact| matches!(fact, Fact::Titled(_)));
+        if is_main && facts.contains(&Fact::Working) && self.running.insert(main.clone()) {
+            // If this fails, so does the ledger, and that is reported.
+            let _ = Unfinished::mark(main, &place.main.directory).await;
+        }
+        let ledger = self.recorder.record(session, &place, facts, needs_recall).await;
+        if is_main && ends_turn {
+            self.write_or_report(main, &ledger, Claim::Always).await;
+            self.finish(main).await;
+        } else if ends_turn || is_main && is_renamed {
+            // A title can come after the turn, and a subagent in the background can outlast it.
+            self.refresh(main).await;
+        }
+    }
+
+    async fn finish(&mut self, session: &str) {
+        self.running.remove(session);
+        Unfinished::clear(session).await;
+    }
+
+    /// Rewrites a handoff that exists. A running turn will write its own.
+    async fn refresh(&mut self, session: &str) {
+        if self.running.contains(session) || Saved::of(session).await.is_none() {
+            return;
+        }
+        let ledger = self.recorder.read(session).await;
+        if ledger.activity.directory == self.services.host.directory() {
+            self.write_or_report(session, &ledger, Claim::IfOwn).await;
+        }
+    }
+
+    /// The session cannot be asked any more, so its ledger says whose it was.
+    async fn archive(&mut self, session: &str) {
+        let ledger = match ledger::load(session).await {
+            _ if self.recorder.failure(session).is_some() => self.recorder.read(session).await,
+            Ok(Loaded::Found(ledger)) => ledger,
+            _ => Ledger::default(),
+        };
+        self.recorder.forget(session);
+        if ledger.activity.directory == self.services.host.directory() && ledger.activity.has_begun() {
+            if let Err(error) = self.writer.archive(session, ledger).await {
+                log::warn(error.context(format!("The handoff of {session} could not be archived")));
+            }
+            self.finish(session).await;
+        }
+    }
+
+    async fn write(&mut self, session: &str, ledger: &Ledger, claim: Claim) -> Result<String> {
+        let folder = self.writer.folder().await?;
+        if self.reported_complaint != folder.complaint {
+            self.reported_complaint.clone_from(&folder.complaint);
+            if let Some(complaint) = &folder.complaint {
+                self.services.host.notice(session, Level::Warning, complaint).await;
+            }
+        }
+        self.writer.write(&folder, session, ledger, claim).await?;
+        // A copy is pruned by its age, which starts anew while a session still points to it.
+        if let Some(file) = ledger.activity.briefing.as_ref().and_then(|briefing| briefing.file.as_ref()) {
+            let _ = fs::touch(file).await;
+        }
+        self.recorder.failure(session).map_or_else(|| Ok(folder.latest()), Err)
+    }
+
+    /// A full disk fails every turn, so only the first failure in a row is reported.
+    async fn write_or_report(&mut self, session: &str, ledger: &Ledger, claim: Claim) {
+        let result = self.write(session, ledger, claim).await;
+        let was_reported = std::mem::replace(&mut self.has_reported_failure, result.is_err());
+        if let (Err(error), false) = (result, was_reported) {
+            let text =
+                format!("Handoff: {}. It is tried again after each turn, without another notice.", advise(&error));
+            log::warn(&text);
+            self.services.host.notice(session, Level::Warning, &text).await;
+        }
+    }
+
+    /// The main session behind one of the user's commands, with its ledger.
+    async fn main_of(&mut self, session: &str) -> Result<(String, Ledger)> {
+        self.recorder.look_up(session).await;
+        let place = self.recorder.place(session).await;
+        let place =
+            place.ok_or_else(|| Error::new("This session has no handoff. Run the command in a main session."))?;
+        let ledger = self.recorder.record(session, &place, Vec::new(), false).await;
+        Ok((place.main.id, ledger))
+    }
+
+    async fn write_now(&mut self, session: &str) -> Result<String> {
+        let (main, Ledger { mut activity, .. }) = self.main_of(session).await?;
+        activity.updated_ms = time::now_ms();
+        // What this session would be told of `LATEST.md` is settled before that is replaced.
+        if activity.briefing.is_none() {
+            activity.briefing = Some(self.first_briefing(&main, activity.has_history()).await);
+        }
+        let ledger = self.recorder.store(&main, activity).await;
+        self.services.ledgers.trees.invalidate();
+        let file = self.write(&main, &ledger, Claim::Always).await.map_err(|error| Error::new(advise(&error)))?;
+        Ok(format!("Handoff written to {file}"))
+    }
+
+    async fn resume(&mut self, session: &str, wanted: Option<String>) -> Result<String> {
+        let (main, Ledger { mut activity, .. }) = self.main_of(session).await?;
+        if main != session {
+            return Err(Error::new("A subagent cannot resume a handoff. Run the command in the main session."));
+        }
+        self.recover(session).await;
+        let folder = self.writer.folder().await?;
+        let told = activity.briefing.as_ref().and_then(|briefing| briefing.file.as_deref());
+        let earlier = match wanted {
+            Some(wanted) => Earlier::of(&folder, &wanted).await?,
+            None => Earlier::previous(&folder, &activity.directory, session, told).await?,
+        };
+        let (briefing, label) = earlier.briefing(&self.writer, &folder, Resume::Full).await;
+        activity.briefing = Some(briefing);
+        self.recorder.store(session, activity).await;
+        Ok(format!("From your next message on, the agent has {label}"))
+    }
+
+    async fn brief(&mut self, session: &str) -> Option<String> {
+        let place = self.recorder.place(session).await.filter(|place| place.main.id == session)?;
+        let mut activity = self.recorder.record(session, &place, Vec::new(), false).await.activity;
+        if activity.briefing.is_none() {
+            activity.briefing = Some(self.first_briefing(session, activity.has_history()).await);
+            self.recorder.store(session, activity.clone()).await;
+        }
+        activity.briefing?.context
+    }
+
+    async fn first_briefing(&mut self, session: &str, has_history: bool) -> Briefing {
+        self.recover(session).await;
+        let (mode, directory) = (self.writer.options.resume, self.services.host.directory());
+        if mode != Resume::Off
+            && !has_history
+            && let Ok(folder) = self.writer.folder().await
+            && let Some(earlier) = Earlier::latest(&folder, directory, session).await
+        {
+            return earlier.briefing(&self.writer, &folder, mode).await.0;
+        }
+        Briefing::default()
+    }
+
+    /// Writes the handoffs that a crash left unwritten.
+    async fn recover(&mut self, reader: &str) {
+        for Unfinished { session, directory, pid } in Unfinished::all().await {
+            // In a container, a new process often gets the old one's number.
+            let is_alive = if pid == env::pid() { self.running.contains(&session) } else { env::is_running(pid) };
+            if is_alive || session == reader || directory != self.services.host.directory() {
+                continue;
+            }
+            let mut activity = self.recorder.read(&session).await.activity;
+            if activity.directory == directory {
+                if activity.stage == Stage::Running {
+                    activity.stage = Stage::CutOff;
+                }
+                let ledger = self.recorder.store(&session, activity).await;
+                self.services.ledgers.trees.invalidate();
+                let written =
+                    async { self.writer.write(&self.writer.folder().await?, &session, &ledger, Claim::IfNewer).await };
+                if let Err(error) = written.await {
+                    log::warn(error);
+                }
+            }
+            Unfinished::clear(&session).await;
+        }
+    }
+}
+
+fn advise(error: &Error) -> String {
+    let is_refused = ["EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST", "EISDIR"].iter().any(|code| error.is(code));
+    let advice = match () {
+        () if error.is("ENOSPC") || error.is("EDQUOT") => ". Free some disk space",
+        () if is_refused => ". Make that place writable, or choose another (`handoff.dir`, SIGNOFF_STATE_DIR)",
+        () => "",
+    };
+    format!("{error}{advice}")
+}
+
+/// Joins each run of one session's facts within a turn, so that it costs one write.
+fn merge(jobs: Vec<Job>) -> Vec<Job> {
+    let mut merged: Vec<Job> = Vec::new();
+    for job in jobs {
+        match (merged.last_mut(), job.task) {
+            (Some(Job { session, task: Task::Record(earlier) }), Task::Record(later))
+                if *session == job.session && !earlier.ends_turn =>
+            {
+                earlier.facts.extend(later.facts);
+                (earlier.needs_recall, earlier.ends_turn) = (later.needs_recall, later.ends_turn);
+            }
+            (_, task) => merged.push(Job { session: job.session, task }),
+        }
+    }
+    merged
+}

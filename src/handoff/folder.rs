@@ -1,0 +1,154 @@
+//! The handoff directory: `LATEST.md`, the archives of deleted sessions, and the copies that sessions were pointed to.
+
+use super::header::{self, Header};
+use super::location::{self, Location};
+use super::lock::Lock;
+use super::{exclude, prune};
+use crate::options::HandoffOptions;
+use crate::sys::{fs, log, path};
+use crate::text::digest;
+use crate::{Error, Result};
+
+const LATEST: &str = "LATEST.md";
+const COPIES: &str = "earlier-handoffs";
+/// Far more than any handoff of ours.
+const MAX_BYTES: usize = 256 << 10;
+const FILE_MODE: u32 = 0o600;
+
+#[derive(Clone)]
+pub struct Folder {
+    pub directory: String,
+    pub project: String,
+    /// What the user should hear about the choice of directory.
+    pub complaint: Option<String>,
+    /// The way to it from the project, if it lies inside.
+    relative: Option<String>,
+    stem: String,
+}
+
+/// The right to write in a [`Folder`].
+pub struct Writing<'a> {
+    folder: &'a Folder,
+    _lock: Lock,
+}
+
+impl Folder {
+    /// Read anew each time, so that a change to the project's `handoff.json` needs no restart.
+    pub async fn find(project_directory: &str, options: &HandoffOptions) -> Result<Self> {
+        let Location { directory, complaint } = location::choose(project_directory, options.dir.as_deref()).await?;
+        let project = Some(path::file_name(project_directory)).filter(|name| !name.is_empty()).unwrap_or("root".into());
+        let (relative, stem) = (path::inside(project_directory, &directory), header::file_stem(&project));
+        Ok(Self { directory, project, complaint, relative, stem })
+    }
+
+    pub fn latest(&self) -> String {
+        self.file(LATEST)
+    }
+
+    pub fn is_in_project(&self) -> bool {
+        self.relative.is_some()
+    }
+
+    fn file(&self, name: &str) -> String {
+        path::join(&[&self.directory, name])
+    }
+
+    /// Tells whether a path from the project's directory is a file that we write.
+    pub fn owner(&self) -> impl Fn(&str) -> bool + use<> {
+        let folder = self.clone();
+        move |path| {
+            let name = match folder.relative.as_deref() {
+                Some("") => Some(path),
+                relative => relative.and_then(|relative| path.strip_prefix(relative)?.strip_prefix('/')),
+            };
+            name.is_some_and(|name| folder.is_ours(name))
+        }
+    }
+
+    fn is_ours(&self, name: &str) -> bool {
+        let name = final_name(name).unwrap_or(name);
+        name == LATEST || name.split('/').next() == Some(COPIES) || header::is_archive_name(&self.stem, name)
+    }
+
+    /// The archive of the session with this id, or with an id that ends so.
+    pub async fn archive_of(&self, session: &str) -> Option<String> {
+        let (ending, names) = (format!("-{}.md", header::short_id(session)), fs::list(&self.directory).await.ok()?);
+        read(&self.file(names.iter().rfind(|name| name.ends_with(&ending) && self.is_ours(name))?)).await
+    }
+
+    pub async fn lock(&self, patience: impl Future<Output = ()>) -> Result<Writing<'_>> {
+        let real = location::real_location(&self.directory).await;
+        let lock = Lock::on(&real, patience).await;
+        let names = fs::list(&self.directory).await?;
+        // Before the first file, or that file would make the check's verdict stale.
+        let is_dedicated =
+            path::file_name(&real).to_lowercase().contains("handoff") || names.iter().all(|name| self.is_ours(name));
+        let files = [format!("{LATEST}*"), format!("{}-????-??-??-????????.md*", self.stem), format!("{COPIES}/")];
+        if let Err(error) = exclude::ensure(&real, is_dedicated, &files).await {
+            log::warn(error.context("The handoff directory could not be added to git's info/exclude"));
+        }
+        fs::create_directory(&self.directory).await?;
+        for leftover in names.iter().filter(|name| final_name(name).is_some() && self.is_ours(name)) {
+            let _ = fs::remove(&self.file(leftover)).await;
+        }
+        Ok(Writing { folder: self, _lock: lock })
+    }
+}
+
+impl Writing<'_> {
+    pub async fn replace_latest(&self, text: &str) -> Result<()> {
+        fs::replace(&self.folder.latest(), text, FILE_MODE).await
+    }
+
+    /// Adds an archive, and removes all but the newest `keep` of this project's.
+    pub async fn archive(&self, text: &str, keep: usize) -> Result<()> {
+        let Folder { directory, project, stem, .. } = self.folder;
+        let new = Header::read(text).archive_name(project).ok_or_else(|| Error::new("the handoff has no header"))?;
+        let mut older = Vec::new();
+        for name in fs::list(directory).await? {
+            if name != new && header::is_archive_name(stem, &name) {
+                let file = self.folder.file(&name);
+                let found = read(&file).await.unwrap_or_default();
+                let (ours, theirs) = (Header::read(text), Header::read(&found));
+                let is_this_projects = self.folder.is_in_project() || ours.cwd == theirs.cwd;
+                if is_this_projects && theirs.archive_name(project) == Some(name) {
+                    older.push((fs::metadata(&file).await?.modified_ms as u64, file));
+                }
+            }
+        }
+        if keep > 0 {
+            fs::replace(&self.folder.file(&new), text, FILE_MODE).await?;
+        }
+        older.sort();
+        for (_, file) in older.iter().rev().skip(keep.saturating_sub(1)) {
+            fs::remove(file).await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps `text` in a file that no later turn rewrites, and returns its path.
+    pub async fn keep_copy(&self, text: &str) -> Result<String> {
+        let copies = self.folder.file(COPIES);
+        fs::create_directory(&copies).await?;
+        if fs::link_metadata(&copies).await?.kind != fs::Kind::Directory {
+            return Err(Error::new(format!("{copies} is a link. Remove it")));
+        }
+        prune::files(&copies, |name| name.starts_with("handoff-")).await;
+        let session = Header::read(text).session.unwrap_or("unknown");
+        let file = path::join(&[&copies, &format!("handoff-{session}-{}.md", &digest(text)[..8])]);
+        fs::replace(&file, text, FILE_MODE).await?;
+        Ok(file)
+    }
+}
+
+/// A handoff's text. A link is not followed: a repository could aim one at any file of the user's.
+pub async fn read(file: &str) -> Option<String> {
+    fs::link_metadata(file).await.ok().filter(|found| found.kind == fs::Kind::File)?;
+    fs::read_text(file, MAX_BYTES).await.ok().flatten().filter(|text| !text.trim().is_empty())
+}
+
+/// The name that a temporary file of [`fs::replace`] was to get.
+fn final_name(temporary: &str) -> Option<&str> {
+    let (name, random) = temporary.strip_suffix(".tmp")?.rsplit_once('.')?;
+    (random.len() == 8 && random.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(name)
+}

@@ -1,0 +1,50 @@
+//! One writer at a time in a handoff directory, across processes. A crash cannot leave it locked.
+
+use super::patience::within;
+use crate::sys::{env, fs, path, time};
+use crate::text::digest;
+
+/// Writing takes milliseconds, so a lock this old is abandoned, even if its number is some live process's.
+const ABANDONED_MS: u64 = 5000;
+/// The holder's number is written just after the file is made.
+const UNSIGNED_MS: u64 = 500;
+const RETRY_MS: u64 = 20;
+
+pub struct Lock {
+    _file: Option<fs::RemovedOnDrop>,
+}
+
+impl Lock {
+    /// Never fails, and waits only until `patience` ends: every write is atomic even without the lock.
+    pub async fn on(directory: &str, patience: impl Future<Output = ()>) -> Self {
+        let file = path::join(&[&locks_directory(), &digest(directory)]);
+        let _ = fs::create_private_directory(&locks_directory()).await;
+        let mut patience = std::pin::pin!(patience);
+        loop {
+            match fs::create_new(&file, &env::pid().to_string()).await {
+                Ok(()) => return Self { _file: Some(fs::RemovedOnDrop::new(&file)) },
+                Err(error) if error.is("EEXIST") => {}
+                Err(_) => return Self { _file: None },
+            }
+            if is_abandoned(&file).await {
+                let _ = fs::remove(&file).await;
+            }
+            if within(&mut patience, time::sleep(RETRY_MS)).await.is_none() {
+                return Self { _file: None };
+            }
+        }
+    }
+}
+
+pub fn locks_directory() -> String {
+    path::join(&[&env::state_directory(), "handoff", "locks"])
+}
+
+async fn is_abandoned(file: &str) -> bool {
+    let Ok(found) = fs::link_metadata(file).await else { return false };
+    let age = time::now_ms().abs_diff(found.modified_ms as u64);
+    match fs::read_text(file, 64).await.ok().flatten().and_then(|pid| pid.trim().parse().ok()) {
+        Some(holder) => age > ABANDONED_MS || !env::is_running(holder),
+        None => age > UNSIGNED_MS,
+    }
+}

@@ -1,0 +1,36 @@
+//! How long to wait for git, the host or a lock. All waits end soon after shutdown begins, so
+//! that a handoff is still written, saying what it could not find out.
+
+use std::pin::pin;
+
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::future::{Either, LocalBoxFuture, Shared, select};
+
+use crate::sys::time;
+
+/// About half of the time that shutdown gets; the rest is for writing.
+const AFTER_SHUTDOWN_MS: u64 = 1200;
+
+#[derive(Clone)]
+pub struct Patience(Shared<LocalBoxFuture<'static, ()>>);
+
+impl Patience {
+    /// Drop the sender when shutdown begins.
+    pub fn new() -> (Self, oneshot::Sender<()>) {
+        let (open, shutdown) = oneshot::channel();
+        (Self(shutdown.then(|_| time::sleep(AFTER_SHUTDOWN_MS)).boxed_local().shared()), open)
+    }
+
+    pub fn for_ms(&self, ms: u64) -> impl Future<Output = ()> + use<> {
+        time::timeout(ms, self.0.clone()).map(drop)
+    }
+}
+
+/// The output of `work`, or `None` if `patience` ends first.
+pub async fn within<T>(patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(work), pin!(patience)).await {
+        Either::Left((output, _)) => Some(output),
+        Either::Right(_) => None,
+    }
+}

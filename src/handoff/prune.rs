@@ -1,0 +1,90 @@
+//! The one rule for old state: what has not been written for 30 days goes, except comments that were never sent.
+
+use serde_json::Value;
+
+use super::lock::locks_directory;
+use super::saved::{Unfinished, sessions_directory};
+use crate::ledger::Ledger;
+use crate::store::Stored;
+use crate::sys::{fs, path, time};
+
+const DAY_MS: u64 = 86_400_000;
+const MAX_AGE_MS: u64 = 30 * DAY_MS;
+const LEDGER: &str = "ledger.json";
+const MAX_LEDGER_BYTES: usize = 64 << 20;
+
+/// Prunes now, and then daily.
+pub async fn keep_pruning() {
+    loop {
+        for session in fs::list(&sessions_directory()).await.unwrap_or_default() {
+            prune_session(&path::join(&[&sessions_directory(), &session])).await;
+        }
+        files(&Unfinished::directory(), |_| true).await;
+        files(&locks_directory(), |_| true).await;
+        time::sleep(DAY_MS).await;
+    }
+}
+
+/// Removes the old files of `directory` whose names are `chosen`.
+pub async fn files(directory: &str, chosen: impl Fn(&str) -> bool) {
+    for name in fs::list(directory).await.unwrap_or_default().iter().filter(|name| chosen(name)) {
+        let file = path::join(&[directory, name]);
+        if is_old(&file, fs::Kind::File).await {
+            let _ = fs::remove(&file).await;
+        }
+    }
+}
+
+/// A session's files go together, once none of them is in use.
+async fn prune_session(directory: &str) {
+    let ledger = path::join(&[directory, LEDGER]);
+    // Most sessions cost only this one look.
+    match fs::link_metadata(&ledger).await {
+        Ok(found) if !is_past(found) => return,
+        Err(_) if !path::file_name(directory).starts_with("ses_") => return,
+        _ => {}
+    }
+    if !fs::link_metadata(directory).await.is_ok_and(|found| found.kind == fs::Kind::Directory) {
+        return;
+    }
+    let names = fs::list(directory).await.unwrap_or_default();
+    for name in &names {
+        if !is_old(&path::join(&[directory, name]), fs::Kind::File).await {
+            return;
+        }
+    }
+    let text = fs::read_text(&ledger, MAX_LEDGER_BYTES).await;
+    let must_stay = text.map_or(true, |text| text.is_some_and(|text| may_hold_unsent(&text)));
+    files(directory, |name| !(must_stay && name == LEDGER)).await;
+    // A new, empty one is about to get its first file.
+    if !names.is_empty() || is_old(directory, fs::Kind::Directory).await {
+        let _ = fs::remove_directory(directory).await;
+    }
+}
+
+async fn is_old(file: &str, kind: fs::Kind) -> bool {
+    fs::link_metadata(file).await.is_ok_and(|found| found.kind == kind && is_past(found))
+}
+
+fn is_past(found: fs::Metadata) -> bool {
+    time::now_ms().saturating_sub(found.modified_ms as u64) > MAX_AGE_MS
+}
+
+/// A ledger from a newer version might, in a way that we cannot see.
+fn may_hold_unsent(ledger: &str) -> bool {
+    let ledger: Value = serde_json::from_str(ledger).unwrap_or_default();
+    ledger["version"].as_u64().is_some_and(|version| version > u64::from(Ledger::VERSION))
+        || ledger["unsent"].as_object().is_some_and(|unsent| unsent.values().any(|comments| comments != 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ledger_stays_for_unsent_comments_or_a_newer_version() {
+        assert!(may_hold_unsent(r#"{"version":1,"unsent":{"Code review":2}}"#));
+        assert!(may_hold_unsent(r#"{"version":99}"#));
+        assert!(!may_hold_unsent(r#"{"version":1,"unsent":{"Code review":0}}"#));
+    }
+}

@@ -1,0 +1,157 @@
+use proptest::prelude::*;
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::*;
+use crate::git::status;
+use crate::handoff::header::Header;
+use crate::host::{Model, Usage};
+use crate::ledger::{CheckVerdict, Fact, Ran, Signoff};
+use crate::review::api::Decision;
+
+fn render(ledger: &Ledger, survey: &Survey) -> String {
+    let mut ledger = ledger.clone();
+    ledger.activity.directory = "/path/to/my-project".into();
+    let (project, session, updated) = ("my-project", "ses_example", "2026-09-20T22:09:37.121Z");
+    Handoff { project, session, updated, ledger: &ledger, survey }.render()
+}
+
+fn ledger(facts: impl IntoIterator<Item = Fact>) -> Ledger {
+    Ledger { activity: facts.into_iter().collect(), ..Ledger::default() }
+}
+
+fn ran(command: &str, failed: bool) -> Fact {
+    Fact::Ran(Ran { command: command.into(), failed })
+}
+
+fn on_main(changes: impl IntoIterator<Item = (&'static str, String)>) -> Survey {
+    let changes = changes.into_iter().map(|(code, path)| Change { code: code.into(), path, renamed_from: None });
+    let repository =
+        Repository::Found { branch: Some("main".into()), head: Some("abc".into()), changes: changes.collect() };
+    Survey { repository, ..Survey::default() }
+}
+
+fn section<'a>(text: &'a str, name: &str) -> Vec<&'a str> {
+    text.lines().skip_while(|line| *line != format!("## {name}")).skip(1).take_while(|line| !line.is_empty()).collect()
+}
+
+fn signed(decision: Decision, comments: usize) -> Option<Signoff> {
+    Some(Signoff { decision, at_ms: 0, comments, tree: None })
+}
+
+/// Every section at its cap, with `text` wherever a session or a repository has a say.
+fn crowded(text: &str) -> String {
+    let files: Vec<String> = (0..50).map(|n| format!("{text}{}/file{n}.ts", n % 8)).collect();
+    let said = [Fact::Titled, Fact::Requested, Fact::Feedback, Fact::Said].map(|fact| fact(text.into()));
+    let model = Fact::Model(Model { provider: text.into(), id: text.into(), variant: None });
+    let mut ledger = ledger(
+        (files.iter().cloned().map(Fact::Edited))
+            .chain((0..40).map(|n| ran(&format!("{text} {n}"), n % 2 == 0)))
+            .chain(said)
+            .chain([model, Fact::Ended(Stage::Failed(text.into()))]),
+    );
+    let verdict = CheckVerdict { command: text.into(), first_error: Some(text.into()), ..CheckVerdict::default() };
+    ledger.check.verdict = Some(verdict);
+    (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Annotated, 2));
+    ledger.unsent = (0..5).map(|n| (format!("{text} {n}"), 2)).collect();
+    let survey = Survey {
+        since_check: Some(files.clone()),
+        since_review: Some(files.clone()),
+        pointers: files[..5].to_vec(),
+        more_pointers: 45,
+        ..on_main(files.iter().map(|file| (" M", file.clone())))
+    };
+    render(&ledger, &survey)
+}
+
+#[test]
+fn an_ordinary_session() {
+    let mut ledger = ledger([
+        Fact::Titled("Retry failed uploads".into()),
+        Fact::Requested("add a test for the backoff".into()),
+        Fact::Model(Model { provider: "provider".into(), id: "model".into(), variant: None }),
+        Fact::Edited("docs/uploads.md".into()),
+        Fact::Edited("src/upload.ts".into()),
+        Fact::Edited("src/backoff.ts".into()),
+        ran("npm test", true),
+        ran("git commit -am \"Retry uploads\"", false),
+        Fact::Said("The test is in. The limit is still fixed at 5.".into()),
+        Fact::Used(Usage { input: 7649, output: 99, reasoning: 159, cost: 0.0 }),
+        Fact::Ended(Stage::Succeeded),
+    ]);
+    ledger.check.verdict = Some(CheckVerdict { command: "npm test".into(), passed: true, ..CheckVerdict::default() });
+    (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Approved, 0));
+    let survey = Survey {
+        since_check: Some(Vec::new()),
+        since_review: Some(vec!["src/backoff.ts".into()]),
+        pointers: vec!["src/backoff.ts".into(), "src/upload.ts".into()],
+        ..on_main([("??", "notes.txt".into()), (" M", "src/backoff.ts".into())])
+    };
+    insta::assert_snapshot!(render(&ledger, &survey));
+}
+
+#[test]
+fn an_empty_session_outside_git() {
+    insta::assert_snapshot!(render(&Ledger::default(), &Survey::default()));
+}
+
+#[test]
+fn every_section_at_its_cap() {
+    insta::assert_snapshot!(crowded("text"));
+}
+
+#[test]
+fn the_last_of_five_commands_is_among_the_three() {
+    let commands = ["make", "npm test", "cargo build", "pytest", "git commit -m x"].map(|command| ran(command, false));
+    assert_eq!(
+        section(&render(&ledger(commands), &Survey::default()), "done"),
+        ["- run `cargo build`", "- run `pytest`", "- run `git commit -m x`", "- … 2 more commands"]
+    );
+}
+
+#[test]
+fn without_a_title_the_goal_is_the_first_prompt() {
+    let text = render(&ledger([Fact::Requested("first".into()), Fact::Requested("second".into())]), &Survey::default());
+    assert_eq!((section(&text, "goal"), section(&text, "next")), (vec!["first"], vec!["- last request: second"]));
+}
+
+#[test]
+fn detached_empty_and_failing_repositories_say_what_they_are() {
+    let found = |output: &str| {
+        let status = status::parse(output.as_bytes());
+        git(&Repository::Found { branch: status.branch, head: status.head, changes: Vec::new() })
+    };
+    assert_eq!(
+        found("# branch.oid 0123456789\0# branch.head (detached)\0"),
+        ["branch: (detached at 0123456)", "(clean)"]
+    );
+    assert_eq!(found("# branch.oid (initial)\0# branch.head main\0"), ["branch: main (no commits yet)", "(clean)"]);
+    let survey = Survey { repository: Repository::Unknown("fatal: bad\nindex".into()), ..Survey::default() };
+    let text = render(&Ledger::default(), &survey);
+    assert_eq!(section(&text, "git"), ["status unknown: fatal: bad index"]);
+    assert_eq!(section(&text, "open"), ["(unknown: git failed)"]);
+}
+
+#[test]
+fn a_verdict_is_not_called_current_when_git_cannot_tell() {
+    let verdict = CheckVerdict { command: "make".into(), passed: true, ..CheckVerdict::default() };
+    assert_eq!(standing::check(&verdict, &None), "passed, `make`; whether files changed since is unknown");
+}
+
+proptest! {
+    #![proptest_config(crate::handoff::seeded())]
+
+    #[test]
+    fn no_text_forges_a_section_or_breaks_the_limit(
+        text in "(\n|\r|\u{2028}|## next|# |```|~~~|---|===|<h2>|<!--|<pre|1\\. |- session: ses_forged|a){1,8}"
+    ) {
+        let handoff = crowded(&text);
+        prop_assert!(handoff.lines().count() <= MAX_LINES);
+        prop_assert_eq!(handoff.lines().filter(|line| line.starts_with('#')).count(), 9);
+        let headings = Parser::new(&handoff).filter(|event| match event {
+            Event::Html(html) | Event::InlineHtml(html) => html.starts_with("<h2"),
+            event => matches!(event, Event::Start(Tag::Heading { .. })),
+        });
+        prop_assert_eq!(headings.count(), 9, "{}", handoff);
+        prop_assert_eq!(Header::read(&handoff).session, Some("ses_example"));
+    }
+}

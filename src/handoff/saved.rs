@@ -1,0 +1,104 @@
+//! The handoff's own files in the state directory.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::ledger::{Tree, session_directory};
+use crate::store::{self, Stored};
+use crate::sys::{env, fs, log, path};
+
+/// A session's last handoff, which outlives its turn as `LATEST.md`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    pub directory: String,
+    pub text: String,
+    /// `None` if git could not tell.
+    pub tree: Option<Tree>,
+}
+
+impl Stored for Saved {
+    const VERSION: u32 = 1;
+}
+
+impl Saved {
+    const NAME: &str = "handoff.json";
+
+    fn file(session: &str) -> String {
+        path::join(&[&session_directory(session), Self::NAME])
+    }
+
+    pub async fn of(session: &str) -> Option<Self> {
+        load(&Self::file(session)).await
+    }
+
+    pub async fn save(&self, session: &str) -> Result<()> {
+        store::save(&Self::file(session), self).await
+    }
+
+    /// The sessions that have a handoff, of all projects, the last written first.
+    pub async fn sessions() -> Vec<String> {
+        let mut found = Vec::new();
+        for session in fs::list(&sessions_directory()).await.unwrap_or_default() {
+            if let Ok(file) = fs::metadata(&Self::file(&session)).await {
+                found.push((file.modified_ms as u64, session));
+            }
+        }
+        found.sort();
+        found.into_iter().rev().map(|(_, session)| session).collect()
+    }
+}
+
+/// Marks a turn whose handoff is still to be written, so that it can be after a crash.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub session: String,
+    pub directory: String,
+    pub pid: u32,
+}
+
+impl Stored for Unfinished {
+    const VERSION: u32 = 1;
+}
+
+impl Unfinished {
+    pub fn directory() -> String {
+        path::join(&[&env::state_directory(), "handoff", "unfinished"])
+    }
+
+    fn file(session: &str) -> String {
+        path::join(&[&Self::directory(), &format!("{}.json", path::file_name(&session_directory(session)))])
+    }
+
+    pub async fn mark(session: &str, directory: &str) -> Result<()> {
+        store::save(
+            &Self::file(session),
+            &Self { session: session.into(), directory: directory.into(), pid: env::pid() },
+        )
+        .await
+    }
+
+    pub async fn clear(session: &str) {
+        let _ = fs::remove(&Self::file(session)).await;
+    }
+
+    pub async fn all() -> Vec<Self> {
+        let mut all = Vec::new();
+        for name in fs::list(&Self::directory()).await.unwrap_or_default().iter().filter(|name| name.ends_with(".json"))
+        {
+            all.extend(load::<Self>(&path::join(&[&Self::directory(), name])).await);
+        }
+        all
+    }
+}
+
+pub fn sessions_directory() -> String {
+    path::join(&[&env::state_directory(), "sessions"])
+}
+
+/// These files can be made again from the ledger, so a damaged one is worth only a line in the log.
+async fn load<T: Stored>(file: &str) -> Option<T> {
+    let mut notices = Vec::new();
+    let found = store::load(file).await.ok()?.noting(&mut notices);
+    notices.into_iter().for_each(log::warn);
+    found
+}

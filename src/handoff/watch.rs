@@ -1,0 +1,161 @@
+//! The handoff as the host sees it: events, hooks and the command all become jobs for the [`Clerk`].
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use futures::channel::{mpsc, oneshot};
+use futures::{StreamExt, stream};
+
+use super::clerk::{Clerk, Job, Task};
+use super::header::is_session_id;
+use super::observe::{Observed, Observer};
+use super::patience::Patience;
+use super::recent::Recent;
+use crate::host::{CommandCall, Event, EventKind, Level, ModelRequest, Plugin};
+use crate::ledger::{Fact, Stage};
+use crate::options::HandoffOptions;
+use crate::services::Services;
+use crate::sys::{task, time};
+use crate::{Error, Result};
+
+/// A request to the model goes without its briefing after this.
+const BRIEFING_PATIENCE_MS: u64 = 6000;
+const USAGE: &str =
+    "Use /signoff-handoff to write the handoff now, or /signoff-handoff resume [SESSION] to bring one in.";
+
+pub struct Watch {
+    services: Rc<Services>,
+    jobs: mpsc::UnboundedSender<Job>,
+    observers: RefCell<Recent<Observer>>,
+    /// Spares each step of a turn a wait for the clerk.
+    briefings: RefCell<Recent<Option<String>>>,
+    until_shutdown: RefCell<Option<oneshot::Sender<()>>>,
+    _clerk: task::Task,
+}
+
+impl Watch {
+    pub fn new(services: Rc<Services>, options: HandoffOptions) -> Self {
+        let ((jobs, queue), (patience, open)) = (mpsc::unbounded(), Patience::new());
+        let refreshes = services.ledgers.changes().map(|session| Job { session, task: Task::Refresh });
+        let clerk =
+            task::Task::spawn(Clerk::new(services.clone(), options, patience).work(stream::select(queue, refreshes)));
+        Self {
+            services,
+            jobs,
+            observers: RefCell::default(),
+            briefings: RefCell::default(),
+            until_shutdown: RefCell::new(Some(open)),
+            _clerk: clerk,
+        }
+    }
+
+    fn send(&self, session: &str, task: Task) {
+        // The clerk lives as long as we do.
+        let _ = self.jobs.unbounded_send(Job { session: session.into(), task });
+    }
+
+    async fn ask<T>(&self, session: &str, task: impl FnOnce(oneshot::Sender<T>) -> Task) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        self.send(session, task(answer));
+        answered.await.map_err(|_| Error::new("signoff is shutting down."))
+    }
+
+    /// Returns once all that has happened so far is on disk.
+    pub async fn settle(&self) {
+        let _ = self.ask("", Task::Settle).await;
+    }
+
+    async fn run(&self, CommandCall { session, arguments, .. }: &CommandCall) -> Result<()> {
+        let notice = match parse(arguments)? {
+            Wish::Write => self.ask(session, Task::WriteNow).await??,
+            Wish::Resume(wanted) => self.ask(session, |answer| Task::Resume(wanted, answer)).await??,
+        };
+        self.briefings.borrow_mut().remove(session);
+        self.services.host.notice(session, Level::Info, &notice).await;
+        Ok(())
+    }
+}
+
+#[async_trait(?Send)]
+impl Plugin for Watch {
+    async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
+        if call.name == "signoff-handoff" { Some(self.run(call).await) } else { None }
+    }
+
+    fn event(&self, Event { session, kind }: &Event) {
+        if matches!(kind, EventKind::TextDelta { .. }) || self.services.worker_sessions.borrow().contains(session) {
+            return;
+        }
+        let mut observers = self.observers.borrow_mut();
+        if *kind == EventKind::Deleted {
+            observers.remove(session);
+            self.briefings.borrow_mut().remove(session);
+            return self.send(session, Task::Archive);
+        }
+        if *kind == EventKind::Started {
+            self.send(session, Task::Start);
+        }
+        if observers.get(session).is_none() {
+            observers.insert(session, Observer::default());
+        }
+        let observed = observers.get(session).map(|observer| observer.observe(kind)).unwrap_or_default();
+        if observed != Observed::default() {
+            self.send(session, Task::Record(observed));
+        }
+    }
+
+    async fn request(&self, request: &mut ModelRequest) {
+        let mut briefing = self.briefings.borrow_mut().get(&request.session).cloned();
+        if briefing.is_none() {
+            let answer = time::timeout(BRIEFING_PATIENCE_MS, self.ask(&request.session, Task::Brief)).await;
+            briefing = answer.and_then(Result::ok);
+            briefing.iter().for_each(|known| self.briefings.borrow_mut().insert(&request.session, known.clone()));
+        }
+        request.system.extend(briefing.flatten());
+    }
+
+    async fn shutdown(&self) {
+        self.until_shutdown.take();
+        let observers = self.observers.take();
+        // The host will not tell us how these turns end.
+        for (session, _) in observers.iter().filter(|(_, observer)| observer.is_working()) {
+            let facts = vec![Fact::Ended(Stage::Interrupted)];
+            self.send(session, Task::Record(Observed { facts, needs_recall: false, ends_turn: true }));
+        }
+        self.settle().await;
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Wish {
+    Write,
+    Resume(Option<String>),
+}
+
+fn parse(arguments: &str) -> Result<Wish> {
+    match arguments.split_whitespace().collect::<Vec<_>>()[..] {
+        [] => Ok(Wish::Write),
+        ["resume"] => Ok(Wish::Resume(None)),
+        ["resume", session] if is_session_id(session) => Ok(Wish::Resume(Some(session.into()))),
+        ["resume", ..] => {
+            Err(Error::usage("`resume` takes one session id, from a handoff's `session:` line, or none."))
+        }
+        _ => Err(Error::usage(USAGE)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_takes_nothing_or_resume() {
+        assert_eq!(parse(" "), Ok(Wish::Write));
+        assert_eq!(parse("resume\n"), Ok(Wish::Resume(None)));
+        assert_eq!(parse("resume ses_1a"), Ok(Wish::Resume(Some("ses_1a".into()))));
+        for wrong in ["resum", "resume ../x", "resume a b"] {
+            assert!(parse(wrong).unwrap_err().is(crate::USAGE), "{wrong}");
+        }
+    }
+}
