@@ -31,6 +31,11 @@ impl OpenCode2 {
         }
     }
 
+    /// On an idle session, a queued prompt would give a pending notice a turn of its own.
+    pub(super) async fn must_steer(&self, session: &str) -> bool {
+        self.notices.is_pending(session) && !self.is_busy(session).await
+    }
+
     async fn call(&self, method: &str, input: Value) -> Result<Js> {
         self.ctx.get("session").call_async(method, args![input]).await
     }
@@ -77,7 +82,7 @@ impl Host for OpenCode2 {
     }
 
     async fn prompt(&self, prompt: Prompt) -> Result<()> {
-        let delivery = if self.notices.is_pending(&prompt.session) { Delivery::Steer } else { prompt.delivery };
+        let delivery = if self.must_steer(&prompt.session).await { Delivery::Steer } else { prompt.delivery };
         let source = Origin::of(&prompt.id).map(Origin::source);
         let input = json!({
             "sessionID": prompt.session, "id": prompt.id, "text": prompt.text, "delivery": delivery, "metadata": { "source": source },

@@ -46,7 +46,7 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
             if prompt.text != text {
                 input.get("prompt").set("text", prompt.text);
             }
-            if host.notices.is_pending(&prompt.session) {
+            if input.text("delivery") == "queue" && host.must_steer(&prompt.session).await {
                 input.set("delivery", "steer");
             }
         }

@@ -24,7 +24,7 @@ pub fn toast_channel() -> Js {
 pub struct Notices {
     ctx: Js,
     shared: Js,
-    /// Sessions whose inbox holds a notice. A queued prompt would give it a turn of its own.
+    /// Sessions whose inbox holds a notice.
     pending: RefCell<BTreeSet<String>>,
 }
 
