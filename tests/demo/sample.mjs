@@ -1,0 +1,60 @@
+// The demo's throwaway project, and the script that stands in for a model.
+import { createRepo } from "../support/repo.mjs";
+import { startSignoff } from "../support/signoff.mjs";
+import { scratch } from "../support/util.mjs";
+
+export const TOUR = "What can I try here?";
+
+const cart = (sum) => `export function total(items, discount = 0) {
+  let sum = 0;
+  for (const item of items) {
+    sum += item.price * item.quantity;
+  }
+  return ${sum};
+}
+`;
+
+const CHECK = `import assert from "node:assert/strict";
+import { total } from "./cart.mjs";
+
+assert.equal(total([{ price: 50, quantity: 4 }], 10), 180, "10% off 200");
+`;
+
+const tour = `I am a script, not a model: I give the same answers whatever you say. This project has an uncommitted change with a bug in it. Try:
+
+- \`/signoff-review\` to comment on the diff, and to ask me about it
+- \`/signoff-annotate README.md\` or \`/signoff-last\` to comment on a text
+- switch to the Plan agent (Shift+Tab) and send any message, to review a plan
+- \`/signoff-check node check.mjs\`, then \`/signoff-check run\`
+- \`/review-pr\` to have agents review this branch
+- \`/signoff\` for where things stand, and \`/signoff-handoff\` for the handoff`;
+
+const say = (text) => `[scripted model] ${text}`;
+const call = (name, input) => ({ toolCalls: [{ name, input }] });
+
+function script({ last, tools }) {
+  if (last.text.includes(TOUR)) return say(tour);
+  if (last.text.includes("I approve the plan")) return say("The plan is approved.");
+  if (last.text.includes("not approved yet")) {
+    return call("submit_plan", { edits: [{ start: 4, end: 4, content: "2. Test 0%, 10% and 100%." }] });
+  }
+  if (last.role === "tool") return say("Done.");
+  if (last.text.includes("you are not yet finished")) {
+    return call("write", { path: "cart.mjs", content: cart("sum * (1 - discount / 100)") });
+  }
+  if (last.text.includes("I have reviewed")) return say("I got your comments. A real model would address them now.");
+  if (tools.includes("submit_plan")) {
+    const content = "# Fix the discount\n\n1. Treat `discount` as a percentage.\n2. Add a test.";
+    return call("submit_plan", { edits: [{ start: 1, content }] });
+  }
+  return say("I subtracted the discount as an amount. It was meant to be a percentage.");
+}
+
+export function startSample(env = {}) {
+  const readme = "# Cart\n\nAdds up a shopping cart. A discount is a percentage.\n";
+  const repo = createRepo({ "cart.mjs": cart("sum"), "README.md": readme }, {}, scratch("demo"));
+  repo.git("checkout", "-q", "-b", "discount");
+  repo.commit({ "check.mjs": CHECK }, "Check the discount");
+  repo.write({ "cart.mjs": cart("sum - discount") });
+  return startSignoff({ projectDir: repo.dir, modelID: "scripted-not-a-real-model", script, env });
+}

@@ -1,0 +1,12 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import path from "node:path";
+import { test } from "node:test";
+import { promisify } from "node:util";
+import { checkout } from "../support/util.mjs";
+
+test("without a terminal, the demo plays each step and exits", async () => {
+  const { stdout } = await promisify(execFile)(process.execPath, [path.join(checkout, "tests/demo/main.mjs")]);
+  assert.match(stdout, /I approve the plan/);
+  assert.match(stdout, /cart\.mjs, line 6[\s\S]*return sum - discount;[\s\S]*A discount is a percentage/);
+});
