@@ -1,34 +1,34 @@
 //! Asking the session from the review page, and the runtimes that show a review.
+//!
+//! A question goes from `routes` through `hub` and the `bridge` to a `session`. Every runtime uses
+//! that one path; they differ only in whether the bridge crosses a process boundary.
+
+mod api;
+mod bridge;
+mod conversation;
+mod hub;
+mod prompt;
+mod routes;
+mod runtime;
+mod session;
+mod watch;
 
 use std::rc::Rc;
 
-use async_trait::async_trait;
-
-use crate::Result;
+pub use self::runtime::serve_for_parent;
+use self::runtime::{InPlugin, Standalone};
+use self::session::Sessions;
 use crate::host::Plugin;
-use crate::review::{self, Caller, Outcome, Request, Viewer};
+use crate::review::Viewer;
 use crate::services::Services;
 
-struct Embedded;
-
-#[async_trait(?Send)]
-impl Viewer for Embedded {
-    async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
-        review::serve(request, caller, None).await
-    }
-}
-
 /// The viewer that the options choose, and the part that follows the session.
-pub fn start(_services: &Rc<Services>) -> (Rc<dyn Viewer>, Option<Rc<dyn Plugin>>) {
-    (Rc::new(Embedded), None)
+pub fn start(services: &Rc<Services>) -> (Rc<dyn Viewer>, Option<Rc<dyn Plugin>>) {
+    let sessions = Rc::new(Sessions::new(services.host.clone()));
+    (Rc::new(InPlugin::new(services.clone(), sessions.clone())), Some(sessions))
 }
 
 /// The CLI's viewer. Call it before any child is started, as it takes the bridge's token out of the environment.
 pub fn cli_viewer() -> Rc<dyn Viewer> {
-    Rc::new(Embedded)
-}
-
-/// `signoff serve`: the child's side of `review.runtime: "cli"`.
-pub async fn serve_for_parent(_viewer: Rc<dyn Viewer>) -> Result<()> {
-    Err(crate::Error::usage("This version has no `serve`."))
+    Rc::new(Standalone::from_environment())
 }

@@ -1,0 +1,153 @@
+//! The Ask routes on a review's server.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use futures::StreamExt;
+use serde_json::json;
+
+use super::api::{AnswerEvent, Question};
+use super::bridge::gate::{self, Invitation};
+use super::hub::Hub;
+use super::watch::{OnDrop, alongside, race};
+use crate::review::{self, Caller, Extension, Outcome, Request, markdown};
+use crate::sys::{server, time};
+use crate::{Error, Result};
+
+const MAX_REQUEST_BYTES: usize = 4 << 20;
+const MAX_QUESTION_CHARS: usize = 100_000;
+const KEEP_ALIVE_MS: u64 = 20_000;
+/// Each update renders the whole answer again, so the pause after it grows with the answer.
+const RENDERED_BYTES_PER_MS: usize = 1_000;
+
+pub struct Routes {
+    /// `None` where no session is on offer.
+    pub hub: Option<Rc<Hub>>,
+    /// Set where the session is in another process.
+    pub invitation: Option<Invitation>,
+}
+
+impl Routes {
+    /// Serves a review with these routes.
+    pub async fn serve(self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
+        let Some(hub) = self.hub.clone() else { return review::serve(request, caller, Some(Rc::new(self))).await };
+        let _open = OnDrop(|| hub.close());
+        let caller = Rc::new(Closing { caller, hub: hub.clone() });
+        alongside(review::serve(request, caller, Some(Rc::new(self))), hub.keep_time()).await
+    }
+}
+
+/// Closes the hub on a decision, while the server can still tell the host and the page.
+struct Closing {
+    caller: Rc<dyn Caller>,
+    hub: Rc<Hub>,
+}
+
+#[async_trait(?Send)]
+impl Caller for Closing {
+    async fn ready(&self, url: &str, port: u16) {
+        self.caller.ready(url, port).await;
+    }
+
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        self.caller.deliver(outcome).await.inspect(|_| self.hub.close())
+    }
+
+    async fn unsent(&self, count: usize) {
+        self.caller.unsent(count).await;
+    }
+}
+
+#[async_trait(?Send)]
+impl Extension for Routes {
+    fn can_ask(&self) -> bool {
+        self.hub.is_some()
+    }
+
+    async fn page(&self, route: &str, request: server::Request) -> Option<server::Request> {
+        let method = match route {
+            "api/ask" | "api/ask/start" | "api/ask/stop" => "POST",
+            "api/ask/events" => "GET",
+            _ => return Some(request),
+        };
+        match (&self.hub, route) {
+            (None, _) => refuse(&request, 404, "This review has no session to ask."),
+            _ if request.method != method => refuse(&request, 405, &format!("{route} takes {method} only.")),
+            (Some(hub), "api/ask/events") => stream(&request, send_updates(&request, hub)).await,
+            (Some(hub), "api/ask/stop") => {
+                hub.stop().await;
+                request.respond_json(200, &json!({}));
+            }
+            (Some(hub), _) => match read_question(&request).await {
+                Ok(question) if route == "api/ask" => ask(&request, hub, question).await,
+                Ok(question) => match hub.ask(question).await {
+                    Ok(_) => request.respond_json(200, &json!({})),
+                    Err(problem) => refuse(&request, 409, &problem.message),
+                },
+                Err(error) => refuse(&request, 400, &error.to_string()),
+            },
+        }
+        None
+    }
+
+    async fn outside(&self, request: server::Request, port: u16) -> Option<server::Request> {
+        if !gate::is_route(&request) {
+            return Some(request);
+        }
+        match (&self.invitation, &self.hub) {
+            (Some(invitation), Some(hub)) => gate::serve(&request, port, invitation, hub).await,
+            _ => gate::refuse_as_absent(&request),
+        }
+        None
+    }
+}
+
+async fn read_question(request: &server::Request) -> Result<Question> {
+    let question: Question = request.json_body(MAX_REQUEST_BYTES).await?;
+    match question.question.trim().chars().count() {
+        0 => Err(Error::usage("The question is empty.")),
+        1..=MAX_QUESTION_CHARS => Ok(question),
+        _ => Err(Error::usage(format!("The question is longer than {MAX_QUESTION_CHARS} characters."))),
+    }
+}
+
+async fn ask(request: &server::Request, hub: &Hub, question: Question) {
+    let asked = hub.ask(question).await;
+    stream(request, async {
+        match asked {
+            Ok(events) => events.for_each(async |event| request.send_event(&event)).await,
+            Err(problem) => request.send_event(&AnswerEvent::from(problem)),
+        }
+    })
+    .await;
+}
+
+async fn send_updates(request: &server::Request, hub: &Hub) {
+    let mut shown = None;
+    loop {
+        let mut update = hub.update(&mut shown).await;
+        let mut pace = time::Pace::start();
+        for exchange in &mut update.changed {
+            pace.breathe().await;
+            exchange.html = markdown::render(&exchange.answer).html;
+        }
+        request.send_event(&update);
+        let longest = update.changed.iter().map(|exchange| exchange.answer.len()).max().unwrap_or_default();
+        time::sleep((longest / RENDERED_BYTES_PER_MS) as u64).await;
+    }
+}
+
+/// A response of server-sent events, until `send` ends or the client leaves.
+async fn stream(request: &server::Request, send: impl Future<Output = ()>) {
+    request.start_events();
+    race(send, async {
+        while time::timeout(KEEP_ALIVE_MS, request.closed()).await.is_none() {
+            request.keep_alive();
+        }
+    })
+    .await;
+}
+
+fn refuse(request: &server::Request, status: u16, error: &str) {
+    request.respond_json(status, &review::api::Failure { error: error.into(), undelivered: None });
+}

@@ -1,0 +1,68 @@
+//! A value that futures can wait on.
+
+use std::cell::RefCell;
+use std::task::{Poll, Waker};
+
+#[derive(Default)]
+pub struct Watch<T> {
+    value: RefCell<T>,
+    waiting: RefCell<Vec<Waker>>,
+}
+
+impl<T> Watch<T> {
+    pub fn new(value: T) -> Self {
+        Self { value: RefCell::new(value), waiting: RefCell::default() }
+    }
+
+    pub fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.value.borrow())
+    }
+
+    pub fn change<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+        let result = change(&mut self.value.borrow_mut());
+        self.waiting.take().into_iter().for_each(Waker::wake);
+        result
+    }
+
+    /// The first `Some` that `find` gives, now or after a change.
+    pub async fn find<R>(&self, mut find: impl FnMut(&T) -> Option<R>) -> R {
+        std::future::poll_fn(|context| {
+            if let Some(found) = self.read(&mut find) {
+                return Poll::Ready(found);
+            }
+            let mut waiting = self.waiting.borrow_mut();
+            if !waiting.iter().any(|waker| waker.will_wake(context.waker())) {
+                waiting.push(context.waker().clone());
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    pub async fn until(&self, holds: impl Fn(&T) -> bool) {
+        self.find(|value| holds(value).then_some(())).await;
+    }
+}
+
+/// The output of whichever ends first, `first` if both have. The other is dropped.
+pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {
+    futures::future::select(std::pin::pin!(first), std::pin::pin!(second)).await.factor_first().0
+}
+
+/// `work`, with `background` running for as long as both last.
+pub async fn alongside<T>(work: impl Future<Output = T>, background: impl Future<Output = ()>) -> T {
+    race(work, async {
+        background.await;
+        std::future::pending().await
+    })
+    .await
+}
+
+/// Runs a function when dropped, which is how a cancelled future ends.
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}

@@ -1,0 +1,194 @@
+// Asking the session on real OpenCode. The same tests run on both runtimes, as the page must not tell them apart.
+import assert from "node:assert/strict";
+import path from "node:path";
+import { after, before, describe, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { answer, ask, held, outcomes, panelShows, submitPlan } from "../support/ask.mjs";
+import { VERSIONS } from "../support/programs.mjs";
+import { createRepo } from "../support/repo.mjs";
+import { startSignoff } from "../support/signoff.mjs";
+import { pkg, scratch, until, writeFiles } from "../support/util.mjs";
+
+const project = () => createRepo({ "a.js": "one\n", "notes.md": "# Notes\n" }, { "a.js": "one\ntwo\n" }).dir;
+const done = (text, quick = false) => ({ type: "done", answer: text, quick });
+
+/** A new session with a diff review, which is dismissed when the test ends. */
+async function reviewed(t, host) {
+  const session = await host.newSession();
+  const review = await host.review(session);
+  t.after(() => review.decide("dismissed").catch(() => {}));
+  return { session, review };
+}
+
+/** Starts a turn of the user's that lasts until it is released. */
+async function working(host, session) {
+  const work = held("Working", " and done.");
+  const before = host.model.turns().length;
+  host.script = ({ last }) => (last.text === "work" ? work.reply() : "Because.");
+  await host.prompt(session, "work");
+  await until(() => host.model.turns().length > before, "the turn to start");
+  return work;
+}
+
+for (const runtime of ["embedded", "cli"]) {
+  describe(`the ${runtime} runtime`, () => {
+    let host;
+    before(async () => (host = await startSignoff({ projectDir: project(), options: { review: { runtime } } })));
+    after(() => host.close());
+
+    test("each of the three commands is answered in one real turn", async () => {
+      const session = await host.newSession();
+      host.script = () => "Because.";
+      await host.turn(session, "work");
+      for (const command of [["signoff-review"], ["signoff-annotate", "notes.md"], ["signoff-last"]]) {
+        const review = await host.review(session, ...command);
+        assert.equal((await review.state()).canAsk, true);
+        const before = host.model.turns().length;
+        assert.deepEqual(await answer(review, "Why?"), done("Because."));
+        await review.decide("dismissed");
+        await review.finished;
+        assert.equal(host.model.turns().length, before + 1, "the pending notice is no turn of its own");
+      }
+      const questions = (await host.messages(session)).filter(({ metadata }) => metadata?.source === "signoff-ask");
+      assert.equal(questions.length, 3);
+      assert.match(questions[0].id, /^msg_[0-9a-f]{12}[0-9A-Za-z]{14}$/);
+    });
+
+    test("the selection goes with the question, and text and tools are streamed", async (t) => {
+      const { review } = await reviewed(t, host);
+      const end = held("It is ", "needed.");
+      const look = { text: "Let me look.", toolCalls: [{ name: "read", input: { path: "a.js" } }] };
+      host.script = ({ last }) => (last.role === "tool" ? end.reply() : look);
+      const anchor = { path: "a.js", lines: { start: 2, end: 2 }, quote: { before: [], lines: ["two"], after: [] } };
+      const asking = await ask(review, "Why two?", { anchor });
+      await asking.streamed("It is");
+      assert.match(host.model.turns().at(-2).last.text, /About a\.js, line 2:\n```\ntwo\n```\n\nWhy two\?$/);
+      assert.deepEqual(asking.events[1], { type: "tool", name: "read" });
+      assert.equal((await answer(review, "And?")).code, "ask_in_flight");
+      end.release();
+      assert.deepEqual(await asking.ended, done("Let me look.\n\nIt is needed."));
+    });
+
+    test("a busy session refuses, and is then waited for or interrupted", async (t) => {
+      const { session, review } = await reviewed(t, host);
+      const work = await working(host, session);
+      assert.equal((await answer(review, "Why?")).code, "agent_busy");
+      const waiting = await ask(review, "Why?", { busyPolicy: "wait" });
+      await panelShows(review, ({ status, changed }) => status === "busy" && changed.at(-1)?.stage === "waiting");
+      work.release();
+      assert.deepEqual(await waiting.ended, done("Because."));
+
+      await working(host, session);
+      assert.deepEqual(await answer(review, "Why?", { busyPolicy: "interrupt" }), done("Because."));
+      await host.wait(session);
+      assert.deepEqual(await outcomes(host, session), ["succeeded", "succeeded", "interrupted", "succeeded"]);
+    });
+
+    test("Stop interrupts our turn, and the next question runs", async (t) => {
+      const { session, review } = await reviewed(t, host);
+      host.script = ({ last }) => (last.text.endsWith("Slow?") ? held("Well").reply() : "Because.");
+      const asking = await ask(review, "Slow?");
+      await asking.streamed("Well");
+      await review.call("api/ask/stop", {});
+      assert.deepEqual(await asking.ended, { type: "error", code: null, message: "The answer was stopped." });
+      assert.deepEqual(await answer(review, "Why?"), done("Because."));
+      await host.wait(session);
+      assert.deepEqual(await outcomes(host, session), ["interrupted", "succeeded"]);
+    });
+
+    test("a turn that the user typed into is neither interrupted nor shown", async (t) => {
+      const { session, review } = await reviewed(t, host);
+      for (const pressesStop of [true, false]) {
+        const slow = held("Well", ".");
+        host.script = ({ last }) => (last.text === "mine" ? "For the user." : slow.reply());
+        const asking = await ask(review, "Why?");
+        await asking.streamed("Well");
+        await host.prompt(session, "mine");
+        if (pressesStop) await review.call("api/ask/stop", {});
+        slow.release();
+        assert.equal((await asking.ended).code, "session_taken_over");
+        assert.doesNotMatch(asking.text(), /For the user/);
+        await host.wait(session);
+        await panelShows(review, ({ status }) => status === "ready");
+      }
+      assert.deepEqual(await outcomes(host, session), ["succeeded", "succeeded"]);
+    });
+
+    test("a decision leaves the answer running", async (t) => {
+      const { session, review } = await reviewed(t, host);
+      const slow = held("Well", ", because.");
+      host.script = ({ last }) => (last.text.endsWith("Why?") ? slow.reply() : "Fixed.");
+      const asking = await ask(review, "Why?");
+      await asking.streamed("Well");
+      await review.decide("annotated", { feedback: "Rename it." });
+      await review.finished;
+      assert.match((await asking.ended).message, /review has ended/);
+      slow.release();
+      await host.wait(session);
+      assert.deepEqual(await outcomes(host, session), ["succeeded"]);
+      assert.match(JSON.stringify(host.model.turns().at(-1).body.messages), /Well, because\..*Rename it\./);
+    });
+
+    test("during submit_plan every review gives quick answers, and nothing is interrupted or written", async (t) => {
+      const session = await host.newSession(host.projectDir, { agent: "plan" });
+      const diff = await host.review(session);
+      t.after(() => diff.decide("dismissed"));
+      host.script = () => submitPlan("# Use a queue");
+      const plan = await host.opening(() => host.turn(session, "plan it"));
+      await panelShows(diff, ({ status }) => status === "blocked");
+
+      host.script = () => ({ text: [] });
+      assert.equal((await answer(plan, "Why a queue?")).code, "session_ask_failed");
+      host.script = () => "For order.";
+      for (const review of [diff, plan]) {
+        assert.deepEqual(await answer(review, "Why a queue?", { busyPolicy: "interrupt" }), done("For order.", true));
+        assert.deepEqual(host.model.turns().at(-1).tools, []);
+        assert.match(host.model.turns().at(-1).last.text, /# Use a queue/);
+      }
+      await answer(plan, "Only that?");
+      assert.match(host.model.turns().at(-1).last.text, /Why a queue\?.*For order\..*Only that\?$/s);
+
+      host.script = () => "Thanks.";
+      await plan.decide("approved");
+      await plan.finished;
+      assert.deepEqual(await outcomes(host, session), ["succeeded"]);
+      assert.doesNotMatch(JSON.stringify(await host.messages(session)), /Why a queue|For order/);
+      await panelShows(diff, ({ status }) => status === "ready");
+      assert.deepEqual(await answer(diff, "And now?"), done("Thanks."));
+    });
+
+    test("a provider's error and a deleted session are named", async (t) => {
+      const { session, review } = await reviewed(t, host);
+      host.script = () => ({ status: 400, error: "out of credit" });
+      const failed = await answer(review, "Why?");
+      assert.equal(failed.code, "session_ask_failed");
+      assert.match(failed.message, /out of credit/);
+      await assert.rejects(review.call("api/ask", { question: " " }), /400 The question is empty/);
+      await host.deleteSession(session);
+      assert.equal((await answer(review, "Why?")).code, "session_gone");
+      await assert.rejects(review.decide("annotated", { feedback: "Too late." }), /session has been deleted/);
+    });
+  });
+}
+
+test("with a dead event stream on the oldest host, busy, Stop and the answer still work", async (t) => {
+  const deaf = scratch("deaf");
+  const source = `import plugin from ${JSON.stringify(pathToFileURL(path.join(pkg, "index.js")))};
+    export default { ...plugin, setup: (ctx) => plugin.setup({ ...ctx, event: { async *subscribe() {} } }) };`;
+  writeFiles(deaf, { "index.js": source, "package.json": { type: "module" } });
+  const host = await startSignoff({ version: VERSIONS.at(-1), projectDir: project(), plugins: [deaf] });
+  t.after(host.close);
+  const { session, review } = await reviewed(t, host);
+  const work = await working(host, session);
+  assert.equal((await answer(review, "Why?")).code, "agent_busy");
+  const waiting = await ask(review, "Why?", { busyPolicy: "wait" });
+  work.release();
+  assert.deepEqual(await waiting.ended, done("Because."));
+
+  host.script = () => held("Well").reply();
+  const slow = await ask(review, "Slow?");
+  await until(() => host.model.turns().at(-1).last.text.endsWith("Slow?"), "the turn to start");
+  await review.call("api/ask/stop", {});
+  assert.deepEqual([(await slow.ended).code, slow.text()], [null, ""]);
+  assert.deepEqual(await outcomes(host, session), ["succeeded", "succeeded", "interrupted"]);
+});
