@@ -29,7 +29,7 @@ const tour = `I am a script, not a model: I give the same answers whatever you s
 - \`/review-pr\` to have agents review this branch
 - \`/signoff\` for where things stand, and \`/signoff-handoff\` for the handoff`;
 
-const say = (text) => `[scripted model] ${text}`;
+const say = (text) => `(Scripted model) ${text}`;
 const call = (name, input) => ({ toolCalls: [{ name, input }] });
 
 function script({ last, tools }) {

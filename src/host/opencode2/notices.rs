@@ -15,6 +15,7 @@ use crate::sys::log;
 /// What the model sees if the plugin is removed while a notice is still in a session.
 const PLACEHOLDER: &str = "(A notice was shown to the user. It needs no answer.)";
 const TOAST_MS: u32 = 8000;
+const TOAST_WITH_LINK_MS: u32 = 30_000;
 
 /// The channel to `js-shim/tui.js`.
 pub fn toast_channel() -> Js {
@@ -48,7 +49,12 @@ impl Notices {
     }
 
     pub async fn toast(&self, session: &str, level: Level, text: &str) {
-        let toast = json!({ "title": "signoff", "message": text, "variant": level, "sessionID": session, "duration": TOAST_MS });
+        // On a line of its own an address is not wrapped, so it can be clicked.
+        let message = text.replace(" http://", "\nhttp://");
+        let duration = if message == text { TOAST_MS } else { TOAST_WITH_LINK_MS };
+        let toast = json!({
+            "title": "signoff", "message": message, "variant": level, "sessionID": session, "duration": duration,
+        });
         // Hosts without the channel have no toasts.
         let _ = self.shared.get("toasts").get("events").call_async("emit", args!["show", toast]).await;
     }

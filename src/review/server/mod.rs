@@ -21,7 +21,7 @@ use crate::{Error, Result};
 /// Dropping the future closes the review and frees its port. The draft stays on disk.
 pub async fn serve(request: Request, caller: Rc<dyn Caller>, extension: Option<Rc<dyn Extension>>) -> Result<Outcome> {
     let mut server = listen(request.port).await?;
-    let (port, token) = (server.port, random::token(24));
+    let (port, token) = (server.port, random::token(16));
     let (decided, decision) = oneshot::channel();
     let review = Rc::new(Open::new(request, caller.clone(), extension, decided).await?);
     let _watching = Task::spawn(review.clone().watch());
