@@ -1,0 +1,79 @@
+import { useRef } from "preact/hooks";
+import { askAbout, canReplace, textUnder } from "../actions";
+import type { Comment, Placed } from "../api";
+import { Button, focusContent, isSubmitKey } from "../parts/controls";
+import { cancelEditor, closeEditor, putComment } from "../state/comments";
+import { isBlank, pendingOf } from "../state/draft";
+import { state } from "../state/store";
+import { MODIFIER } from "../words";
+
+/** Every keystroke goes into the draft, so closing it in any way but Cancel keeps the words. */
+export function Editor({ placed: { comment, lines } }: { placed: Placed }) {
+  const { anchor, body, replacement } = comment;
+  const form = useRef<HTMLFormElement>(null);
+  const type = (changes: Partial<Comment>) => putComment({ ...comment, ...changes }, { keystroke: true });
+  const leave = (close: (comment: Comment) => void) => {
+    close(comment);
+    focusContent();
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (!isSubmitKey(event) && (event.key !== "Escape" || event.isComposing)) return;
+    event.preventDefault();
+    leave(closeEditor);
+  };
+  const onSubmit = (event: Event) => {
+    event.preventDefault();
+    leave(closeEditor);
+  };
+  const toggleReplacement = () => {
+    type({ replacement: anchor && replacement === null ? textUnder(anchor, lines) : null });
+    queueMicrotask(() => form.current?.querySelector("textarea")?.focus());
+  };
+  return (
+    <form ref={form} class="editor" onKeyDown={onKeyDown} onSubmit={onSubmit}>
+      {replacement !== null && (
+        <textarea
+          class={`field replacement ${anchor?.selection ? "prose" : ""}`}
+          aria-label="Replacement"
+          placeholder="Nothing: the text is to be removed"
+          spellcheck={false}
+          value={replacement}
+          onInput={(event) => type({ replacement: event.currentTarget.value })}
+        />
+      )}
+      <textarea
+        key="body"
+        class="field"
+        aria-label="Comment"
+        placeholder={replacement === null ? "Leave a comment" : "Say why (optional)"}
+        value={body}
+        onInput={(event) => type({ body: event.currentTarget.value })}
+      />
+      <div class="row wrap">
+        {canReplace(anchor) && (
+          <Button onClick={toggleReplacement}>{replacement === null ? "Suggest a change" : "Remove suggestion"}</Button>
+        )}
+        {state.review.canAsk && anchor && (
+          <Button onClick={() => askAbout({ ...anchor, lines: lines ?? anchor.lines })}>Ask about this</Button>
+        )}
+        <span class="grow" />
+        <SaveState comment={comment} />
+        <Button onClick={() => leave(cancelEditor)}>Cancel</Button>
+        <button type="submit" class="button primary" title={`${MODIFIER}+Enter`} disabled={isBlank(comment)}>
+          Done
+        </button>
+      </div>
+    </form>
+  );
+}
+
+export function SaveState({ comment }: { comment: Comment }) {
+  const pending = pendingOf(comment.id);
+  if (isBlank(comment)) return null;
+  if (!pending?.error) return <span class="save-state muted">{pending ? "Saving…" : "Saved"}</span>;
+  return (
+    <span class="save-state toned danger" role="alert">
+      Not saved. {pending.error}
+    </span>
+  );
+}

@@ -1,0 +1,41 @@
+// What the reader must know wherever they have scrolled to.
+import { Banner, Button } from "../parts/controls";
+import { CopyButton } from "../parts/copy";
+import { IconButton } from "../parts/icon";
+import { hasUnsavedWords, writtenComments } from "../state/draft";
+import { changeView } from "../state/review";
+import { state, update } from "../state/store";
+import { commentsAsText } from "../words";
+
+export function Alerts() {
+  const comments = writtenComments();
+  return (
+    <div class="alerts">
+      {!state.connected && (
+        <Banner tone="danger">
+          <span class="grow">
+            <b>Disconnected.</b> Trying again.{" "}
+            {hasUnsavedWords()
+              ? "Some of your words are not saved yet: keep this tab open, or copy them."
+              : "Your comments are saved. If the review has stopped, open it again to go on."}
+          </span>
+          {comments.length > 0 && <CopyButton label="Copy comments" text={commentsAsText(comments)} />}
+        </Banner>
+      )}
+      {state.stale && state.connected && (
+        <Banner tone="warning">
+          <span class="grow">The files have changed since this page read them.</span>
+          <Button title="R" disabled={state.refreshing} onClick={changeView}>
+            Refresh
+          </Button>
+        </Banner>
+      )}
+      {state.viewError && (
+        <Banner tone="danger">
+          <span class="grow lines">{state.viewError}</span>
+          <IconButton icon="close" label="Close this message" onClick={() => update({ viewError: null })} />
+        </Banner>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+// The page's layout.
+import { useEffect, useLayoutEffect } from "preact/hooks";
+import { cursorAnchor, textOf } from "../diff/cursor";
+import { DiffList } from "../diff/list";
+import { DocumentView } from "../document/view";
+import { undo } from "../keys";
+import { Button } from "../parts/controls";
+import { currentFile, isDiff, renderedFile } from "../state/files";
+import { state, type Toast, update, useStore } from "../state/store";
+import { describePlace } from "../words";
+import { Alerts } from "./alerts";
+import { AskSlot } from "./ask-slot";
+import { FinishDialog } from "./finish";
+import { Header } from "./header";
+import { Outcome } from "./outcome";
+import { ShortcutSheet } from "./shortcuts";
+import { Sidebar } from "./sidebar";
+import { Toolbar } from "./toolbar";
+
+const TOAST_MS = 10_000;
+
+export function App() {
+  useStore();
+  const { review, theme, ending, dialog } = state;
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme;
+    document.title = `${review.title} · signoff`;
+  }, [theme, review.title]);
+  if (ending) return <Outcome ending={ending} />;
+
+  const rendered = renderedFile();
+  const openPath = isDiff() ? "" : currentFile()?.path;
+  return (
+    <div class="app">
+      <Header />
+      <div class="columns">
+        {state.sidebar && <Sidebar />}
+        <main>
+          <Toolbar />
+          <Alerts />
+          {rendered ? <DocumentView key={openPath} file={rendered} /> : <DiffList key={openPath} />}
+          <CursorAnnouncement />
+          <div class="toasts" role="status">
+            {state.toast && <ToastView toast={state.toast} />}
+          </div>
+        </main>
+        {state.ask && <AskSlot ask={state.ask} />}
+      </div>
+      {dialog === "keys" ? <ShortcutSheet /> : dialog && <FinishDialog intent={dialog} />}
+    </div>
+  );
+}
+
+function ToastView({ toast }: { toast: Toast }) {
+  useEffect(() => {
+    const timer = setTimeout(() => update({ toast: null }), TOAST_MS);
+    return () => clearTimeout(timer);
+  }, [toast]);
+  return (
+    <div class="toast row">
+      {toast.text}
+      {toast.undo && (
+        <Button title="Z" onClick={undo}>
+          Undo
+        </Button>
+      )}
+    </div>
+  );
+}
+
+/** The cursor is not the focus, so a screen reader has to be told where it is. */
+function CursorAnnouncement() {
+  const anchor = cursorAnchor();
+  const line = state.cursor?.line;
+  return (
+    <div class="unseen" aria-live="polite">
+      {anchor && `${line ? `${textOf(anchor, { start: line, end: line })}, ` : ""}${describePlace(anchor)}`}
+    </div>
+  );
+}

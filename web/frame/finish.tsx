@@ -1,0 +1,137 @@
+// The last step: a general comment, an agent, and exactly what will be sent.
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Preview, Verdict } from "../api";
+import { SaveState } from "../comments/editor";
+import { Banner, Dialog, isSubmitKey, Output } from "../parts/controls";
+import { CopyButton } from "../parts/copy";
+import { messageOf, RequestError, request } from "../request";
+import { newComment, putComment } from "../state/comments";
+import { draftComments, writtenComments } from "../state/draft";
+import { decide } from "../state/review";
+import { type Intent, state } from "../state/store";
+import { commentsAsText, counted, MODIFIER } from "../words";
+
+const SUMMARY_ID = "summary";
+
+export function FinishDialog({ intent }: { intent: Intent }) {
+  const { agents, postLabel } = state.review;
+  const [agent, setAgent] = useState("");
+  const [sending, setSending] = useState(false);
+  const [failure, setFailure] = useState<unknown>(null);
+  const post = intent === "post";
+  const decision = intent === "approve" ? "approved" : "annotated";
+  const verdict: Verdict = { decision, feedback: null, agent: agent || null, post };
+  const preview = usePreview(verdict);
+  const count = writtenComments().length;
+  const canSubmit = !sending && (intent !== "send" || count > 0);
+  const [title, action] = {
+    send: ["Send feedback", "Send to agent"],
+    approve: ["Approve", count > 0 ? "Approve with notes" : "Approve"],
+    post: [postLabel ?? "", postLabel],
+  }[intent] as [string, string];
+
+  const submit = async (event: Event) => {
+    event.preventDefault();
+    if (!canSubmit) return;
+    setSending(true);
+    setFailure(null);
+    await decide(verdict).catch(setFailure);
+    setSending(false);
+  };
+  const nothing = intent === "send" ? "Nothing yet. Comment on something, or write above." : "No message.";
+  return (
+    <Dialog title={title}>
+      <form class="finish" onSubmit={submit} onKeyDown={(event) => isSubmitKey(event) && submit(event)}>
+        <Summary label={intent === "approve" ? "Notes (optional)" : "General comment"} />
+        <h3>
+          {post ? "What will be posted" : "What the agent will get"}
+          {count > 0 && <span class="muted"> · {counted(count, "comment")}</span>}
+        </h3>
+        {preview ? <Output label="Preview" text={preview} /> : <p class="muted">{preview === "" ? nothing : "Loading…"}</p>}
+        {failure !== null && <NotDelivered failure={failure} />}
+        <div class="row wrap">
+          {agents.length > 0 && !post && (
+            <label class="row">
+              Continue with
+              <select class="field" value={agent} onChange={(event) => setAgent(event.currentTarget.value)}>
+                <option value="">the same agent</option>
+                {agents.map(({ name, description }) => (
+                  <option key={name} value={name} title={description ?? undefined}>
+                    {name}
+                  </option>
+                ))}
+              </select>
+            </label>
+          )}
+          <span class="grow" />
+          <span class="hint muted">{MODIFIER}+Enter</span>
+          <button type="submit" class="button primary" disabled={!canSubmit}>
+            {sending ? "Sending…" : action}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+/** Asked for again whenever the saved draft changes, since that is what the server writes it from. */
+function usePreview(verdict: Verdict) {
+  const [text, setText] = useState<string | null>(null);
+  useEffect(() => {
+    const asking = new AbortController();
+    request<Preview>("api/preview", verdict, { signal: asking.signal }).then(
+      (preview) => setText(preview.text),
+      (error) => asking.signal.aborted || setText(`(No preview. ${messageOf(error)})`),
+    );
+    return () => asking.abort();
+  }, [state.draft.serial, state.review.revision, state.connected, verdict.agent]);
+  return text;
+}
+
+/** A general comment like any other, so it is saved as it is typed and outlasts the dialog. */
+function Summary({ label }: { label: string }) {
+  const field = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => queueMicrotask(() => field.current?.focus()), []);
+  const saved = draftComments().find(({ comment }) => comment.id === SUMMARY_ID)?.comment;
+  // The draft keeps no blank comment, but the field must keep a leading space or line break.
+  const [blank, setBlank] = useState("");
+  const write = (body: string) => {
+    setBlank(body.trim() ? "" : body);
+    putComment(newComment(null, { id: SUMMARY_ID, body }), { keystroke: true });
+  };
+  return (
+    <>
+      <div class="row">
+        <label class="grow" for="summary">
+          {label}
+        </label>
+        {saved && <SaveState comment={saved} />}
+      </div>
+      <textarea
+        id="summary"
+        ref={field}
+        class="field"
+        value={saved?.body ?? blank}
+        onInput={(event) => write(event.currentTarget.value)}
+      />
+    </>
+  );
+}
+
+function NotDelivered({ failure }: { failure: unknown }) {
+  const undelivered = failure instanceof RequestError ? failure.undelivered : null;
+  const text = undelivered?.text ?? commentsAsText(writtenComments());
+  return (
+    <Banner tone="danger">
+      <span class="grow lines">
+        <b>Not delivered.</b> {messageOf(failure)}
+        {undelivered?.file && (
+          <>
+            {"\n"}Saved in <code>{undelivered.file}</code>
+          </>
+        )}
+      </span>
+      {text && <CopyButton label="Copy feedback" text={text} />}
+    </Banner>
+  );
+}

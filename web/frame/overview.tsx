@@ -1,0 +1,68 @@
+// What stands above the files: the check, notes, and the comments that belong to no file shown.
+import type { Check } from "../api";
+import { CommentBox } from "../comments/box";
+import { Banner, Button, Output } from "../parts/controls";
+import { Icon } from "../parts/icon";
+import { commentsOn, keyOf } from "../state/comments";
+import { shownFiles } from "../state/files";
+import { changeView } from "../state/review";
+import { state, update } from "../state/store";
+
+export function Overview() {
+  const { check, notes } = state.review;
+  return (
+    <div class="overview">
+      {check && <CheckResult check={check} />}
+      {notes.map((note) => (
+        <Banner key={note} tone="info">
+          <span class="lines">{note}</span>
+        </Banner>
+      ))}
+      {commentsOn(null).map((placed) => (
+        <CommentBox key={keyOf(placed)} placed={placed} adrift />
+      ))}
+      {shownFiles().length === 0 && <Empty />}
+    </div>
+  );
+}
+
+function CheckResult({ check: { command, passed, stale, output, warnings } }: { check: Check }) {
+  const tone = !passed && !stale ? "danger" : stale || warnings.length > 0 ? "warning" : "success";
+  return (
+    <div class={`check banner ${tone}`}>
+      <details>
+        <summary class="row">
+          <span class="toned row">
+            <Icon name={tone === "success" ? "check" : "warning"} />
+          </span>
+          <span>
+            <b>Check {passed ? "passed" : "failed"}</b>
+            {stale ? ", but the code has changed since" : " on exactly this code"}
+          </span>
+          <code class="clip grow muted">{command}</code>
+          <Icon name="down" />
+        </summary>
+        <Output label="Output of the check" text={`$ ${command}\n${output}`} />
+      </details>
+      {warnings.map((warning) => (
+        <p key={warning}>{warning}</p>
+      ))}
+    </div>
+  );
+}
+
+function Empty() {
+  const { files, view } = state.review;
+  const [title, way, go] =
+    files.length > 0
+      ? ["No file matches the filter", "Clear the filter", () => update({ filter: "" })]
+      : view.sinceLastLook
+        ? ["Nothing has changed since your last look", "Show all changes", () => changeView({ sinceLastLook: false })]
+        : ["No changes in this view", "Read the files again", () => changeView()];
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      <Button onClick={go}>{way}</Button>
+    </div>
+  );
+}

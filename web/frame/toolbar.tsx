@@ -1,0 +1,148 @@
+// What is compared and how it is drawn, and search.
+import { useEffect, useState } from "preact/hooks";
+import type { DiffType } from "../api";
+import { canSwitchToRendered, openSearch } from "../keys";
+import { Button, Checkbox, focusContent, Switch } from "../parts/controls";
+import { Icon, IconButton } from "../parts/icon";
+import { addComment } from "../state/comments";
+import { isDiff, renderedFile } from "../state/files";
+import { changeView } from "../state/review";
+import { runSearch, stepSearch } from "../state/search";
+import { prefer, type Search, state, update } from "../state/store";
+
+const DIFF_TYPES: Record<DiffType, string> = {
+  uncommitted: "Uncommitted",
+  staged: "Staged",
+  unstaged: "Unstaged",
+  "last-commit": "Last commit",
+  "since-base": "Since base",
+  branch: "Branch",
+  "merge-base": "Merge base",
+  "local-vs-remote": "Local vs remote",
+  all: "All files",
+};
+const TAKES_BASE: (DiffType | null)[] = ["since-base", "branch", "merge-base"];
+
+export function Toolbar() {
+  const { view, round, diffTypes } = state.review;
+  const hasRows = !renderedFile();
+  const hasTwoSides = hasRows && (isDiff() || canSwitchToRendered());
+  return (
+    <>
+      <div class="toolbar row wrap">
+        {diffTypes.length > 0 && <Comparison />}
+        {isDiff() && round > 1 && (
+          <Switch
+            label="Changes to show"
+            choices={["All changes", "Since last look"]}
+            on={view.sinceLastLook}
+            onChange={(sinceLastLook) => changeView({ sinceLastLook })}
+          />
+        )}
+        {canSwitchToRendered() && (
+          <Switch
+            label="Show as"
+            choices={["Changes", "Rendered"]}
+            on={state.rendered}
+            onChange={(rendered) => update({ rendered })}
+          />
+        )}
+        {!hasRows && <span class="hint muted">Select text to comment on it, replace it or strike it out.</span>}
+        <span class="muted grow" role="status">
+          {state.refreshing && "Reading…"}
+        </span>
+        {isDiff() && (
+          <Checkbox
+            label="Hide whitespace"
+            checked={view.ignoreWhitespace}
+            onChange={(ignoreWhitespace) => changeView({ ignoreWhitespace })}
+          />
+        )}
+        {hasTwoSides && !state.narrow && (
+          <Switch label="Layout" choices={["Unified", "Split"]} on={state.split} onChange={(split) => prefer({ split })} />
+        )}
+        {state.narrow ? (
+          <IconButton icon="comment" label="General comment" onClick={() => addComment(null)} />
+        ) : (
+          <Button title="G" onClick={() => addComment(null)}>
+            <Icon name="comment" />
+            General comment
+          </Button>
+        )}
+        {hasRows && <IconButton icon="search" label="Search" expanded={!!state.search} onClick={openSearch} />}
+      </div>
+      {hasRows && state.search && <SearchBar search={state.search} />}
+    </>
+  );
+}
+
+/** The choice stays in the fields when git refuses it, so that a base can be given or put right. */
+function Comparison() {
+  const { view, diffTypes } = state.review;
+  const [choice, setChoice] = useState({ diffType: view.diffType, base: view.base });
+  useEffect(() => setChoice({ diffType: view.diffType, base: view.base }), [view]);
+  const choose = (changes: Partial<typeof choice>) => {
+    setChoice({ ...choice, ...changes });
+    changeView({ ...choice, ...changes, sinceLastLook: false });
+  };
+  return (
+    <>
+      <select
+        class="field"
+        aria-label="Compare"
+        value={choice.diffType ?? undefined}
+        onChange={(event) => choose({ diffType: event.currentTarget.value as DiffType })}
+      >
+        {diffTypes.map((type) => (
+          <option key={type} value={type}>
+            {DIFF_TYPES[type]}
+          </option>
+        ))}
+      </select>
+      {TAKES_BASE.includes(choice.diffType) && (
+        <input
+          class="field base"
+          aria-label="Base"
+          placeholder="default branch"
+          spellcheck={false}
+          value={choice.base ?? ""}
+          onInput={(event) => setChoice({ ...choice, base: event.currentTarget.value })}
+          onChange={(event) => choose({ base: event.currentTarget.value.trim() || null })}
+        />
+      )}
+    </>
+  );
+}
+
+function SearchBar({ search: { query, matches, truncated, index } }: { search: Search }) {
+  const close = () => {
+    update({ search: null });
+    focusContent();
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.isComposing) return;
+    if (event.key === "Enter") stepSearch(event.shiftKey ? -1 : 1);
+    if (event.key === "Escape") close();
+  };
+  const total = `${matches?.length.toLocaleString("en")}${truncated ? "+" : ""}`;
+  return (
+    <search class="toolbar row">
+      <input
+        id="search"
+        class="field grow"
+        aria-label="Search the changes"
+        placeholder="Search the changes in all files"
+        spellcheck={false}
+        value={query}
+        onInput={(event) => runSearch(event.currentTarget.value)}
+        onKeyDown={onKeyDown}
+      />
+      <span class="matches muted" role="status">
+        {matches && (matches.length > 0 ? `${index + 1} of ${total}` : "No matches")}
+      </span>
+      <IconButton icon="up" label="Previous match" onClick={() => stepSearch(-1)} />
+      <IconButton icon="down" label="Next match" onClick={() => stepSearch(1)} />
+      <IconButton icon="close" label="Close search" onClick={close} />
+    </search>
+  );
+}

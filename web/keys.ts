@@ -1,0 +1,136 @@
+// Every shortcut, once: this table both runs them and fills the sheet that lists them.
+import { askAbout, commentOnFile, commentOnSelection, replaceSelection, stepComment, strikeSelection } from "./actions";
+import * as cursor from "./diff/cursor";
+import { stepBlock } from "./document/selection";
+import { focusField } from "./parts/controls";
+import { addComment } from "./state/comments";
+import { viewedPaths } from "./state/draft";
+import { currentFile, isDiff, isRevisedMarkdown, renderedFile } from "./state/files";
+import { changeView } from "./state/review";
+import { runSearch } from "./state/search";
+import { prefer, state, update } from "./state/store";
+import type { File } from "./api";
+
+/** Keys are named as `KeyboardEvent.key` names them, after `Mod+` for Ctrl or ⌘. */
+type Shortcut = { does: string; keys: Record<string, () => unknown>; when?: () => boolean };
+
+const hasRows = () => !renderedFile();
+const both = (forward: string, back: string, step: (step: number) => void) => ({
+  [forward]: () => step(1),
+  [back]: () => step(-1),
+});
+
+function withActiveFile(act: (file: File) => void) {
+  const file = renderedFile() ?? cursor.activeFile();
+  if (file) act(file);
+}
+
+export function openSearch() {
+  if (!state.search) runSearch("");
+  focusField("search");
+}
+
+function openFilter() {
+  update({ sidebar: true, sidebarTab: "files" });
+  focusField("filter");
+}
+
+export function canSwitchToRendered() {
+  const file = currentFile();
+  return !isDiff() && !!file && isRevisedMarkdown(file);
+}
+
+function switchRounds() {
+  if (isDiff()) changeView({ sinceLastLook: !state.review.view.sinceLastLook });
+  else update({ rendered: !state.rendered });
+}
+
+function clearSelection() {
+  getSelection()?.removeAllRanges();
+  update({ cursor: null, search: null, toast: null, sidebar: state.sidebar && !state.narrow });
+}
+
+export const SHORTCUTS: Record<string, Shortcut[]> = {
+  Move: [
+    { does: "Next or previous line", keys: both("j", "k", cursor.stepLine), when: hasRows },
+    { does: "Select more or fewer lines", keys: both("J", "K", cursor.extendSelection), when: hasRows },
+    { does: "Select the next or previous block", keys: both("j", "k", stepBlock), when: () => !hasRows() },
+    {
+      does: "Select more or fewer blocks",
+      keys: both("J", "K", (step) => stepBlock(step, { extend: true })),
+      when: () => !hasRows(),
+    },
+    {
+      does: "Old or new side",
+      keys: { h: () => cursor.switchSide("old"), l: () => cursor.switchSide("new") },
+      when: () => hasRows() && state.split,
+    },
+    { does: "Next or previous change", keys: both("]", "[", cursor.stepChange), when: hasRows },
+    { does: "Next or previous file", keys: both("n", "p", cursor.stepFile) },
+    { does: "Next or previous comment", keys: both(".", ",", stepComment) },
+    { does: "Search", keys: { "/": openSearch, "Mod+f": openSearch }, when: hasRows },
+    { does: "Filter files", keys: { t: openFilter }, when: () => !state.review.isAnswers },
+    { does: "Clear the selection", keys: { Escape: clearSelection } },
+  ],
+  Comment: [
+    { does: "Comment on the selection", keys: { c: commentOnSelection } },
+    { does: "Suggest a replacement", keys: { s: replaceSelection } },
+    { does: "Strike out", keys: { "-": strikeSelection } },
+    { does: "Comment on the file", keys: { f: commentOnFile } },
+    { does: "General comment", keys: { g: () => addComment(null) } },
+    { does: "Ask about the selection", keys: { a: () => askAbout() }, when: () => state.review.canAsk },
+    { does: "Undo a deletion", keys: { z: undo } },
+  ],
+  View: [
+    { does: "Mark the file as viewed", keys: { v: toggleViewed } },
+    { does: "Fold or unfold the file", keys: { x: () => withActiveFile(cursor.setFolded) }, when: isDiff },
+    { does: "Show more lines around", keys: { e: cursor.expandAroundCursor }, when: hasRows },
+    { does: "Unified or split", keys: { u: () => prefer({ split: !state.split }) }, when: hasRows },
+    {
+      does: "Hide or show whitespace",
+      keys: { w: () => changeView({ ignoreWhitespace: !state.review.view.ignoreWhitespace }) },
+      when: isDiff,
+    },
+    {
+      does: "Changes since last look, or all",
+      keys: { d: switchRounds },
+      when: () => (isDiff() ? state.review.round > 1 : canSwitchToRendered()),
+    },
+    { does: "Read the files again", keys: { r: () => changeView() } },
+    { does: "Hide or show the sidebar", keys: { b: () => update({ sidebar: !state.sidebar }) } },
+  ],
+  Finish: [
+    { does: "Send feedback", keys: { "Mod+Enter": () => update({ dialog: "send" }) } },
+    { does: "Approve", keys: { A: () => update({ dialog: "approve" }) }, when: () => state.review.canApprove },
+    { does: "This sheet", keys: { "?": () => update({ dialog: "keys" }) } },
+  ],
+};
+
+function toggleViewed() {
+  withActiveFile((file) => cursor.setViewed(file, !viewedPaths().has(file.path)));
+}
+
+export function undo() {
+  state.toast?.undo?.();
+  update({ toast: null });
+}
+
+export const applies = ({ when }: Shortcut) => when?.() ?? true;
+
+export function listenForKeys() {
+  addEventListener("keydown", (event) => {
+    // AltGr, with which many layouts type brackets, shows as Ctrl and Alt on Windows.
+    const modified = (event.ctrlKey || event.metaKey) && !event.altKey;
+    const name = `${modified ? "Mod+" : ""}${event.key}`;
+    const isTyping = (event.target as Element).matches?.("textarea, select, input:not([type=checkbox])");
+    const isBrowsers = event.altKey && /^[a-z]$/i.test(event.key);
+    if (state.dialog || state.ending || event.defaultPrevented || isBrowsers || (event.repeat && modified)) return;
+    if ((isTyping && name !== "Mod+f") || (event.target as Element).closest?.(".ask-slot")) return;
+    const shortcut = Object.values(SHORTCUTS)
+      .flat()
+      .find((shortcut) => Object.hasOwn(shortcut.keys, name) && applies(shortcut));
+    if (!shortcut) return;
+    event.preventDefault();
+    shortcut.keys[name]?.();
+  });
+}

@@ -1,0 +1,31 @@
+import "./styles/base.css";
+import "./styles/frame.css";
+import "./styles/diff.css";
+import "./styles/comments.css";
+import "./styles/document.css";
+import { type ComponentChild, render } from "preact";
+import type { Review } from "./api";
+import { App } from "./frame/app";
+import { LoadFailure } from "./frame/outcome";
+import { listenForKeys } from "./keys";
+import { messageOf, request } from "./request";
+import { loadOpeningBodies } from "./state/bodies";
+import { guardUnsavedWords } from "./state/draft";
+import { followServer } from "./state/review";
+import { initialise } from "./state/store";
+
+function show(page: ComponentChild) {
+  document.body.replaceChildren();
+  render(page, document.body);
+}
+
+function start(review: Review) {
+  initialise(review);
+  loadOpeningBodies();
+  show(<App />);
+  followServer();
+  guardUnsavedWords();
+  listenForKeys();
+}
+
+request<Review>("api/review").then(start, (error) => show(<LoadFailure message={messageOf(error)} />));

@@ -1,0 +1,103 @@
+// Writing, changing and finding comments.
+import type { Anchor, Comment, File, Placed } from "../api";
+import { draftComments, editDraft, isBlank, viewedPaths } from "./draft";
+import { fileById, isDiff, listedFiles } from "./files";
+import { derived, state, update, withEntry } from "./store";
+
+/** Ids are unique only within a round. */
+export const keyOf = ({ comment, round }: Placed) => `${round ?? "draft"} ${comment.id}`;
+
+/** Earlier rounds' comments and the draft's. */
+export const allComments = derived(
+  () => [state.review.earlier, draftComments()],
+  (earlier, draft) => new Map([...earlier, ...draft].map((placed) => [keyOf(placed), placed])),
+);
+
+const byFile = derived(
+  () => [allComments()],
+  (comments) => {
+    const groups = new Map<number | null, Placed[]>();
+    for (const placed of comments.values()) {
+      const group = groups.get(placed.file) ?? [];
+      groups.set(placed.file, group);
+      group.push(placed);
+    }
+    return groups;
+  },
+);
+
+const NONE: Placed[] = [];
+
+/** For null: general comments, and those on files that are not in this view. */
+export const commentsOn = (file: File | null) => byFile().get(file?.id ?? null) ?? NONE;
+
+export const commentsInOrder = derived(
+  () => [allComments(), listedFiles()],
+  (comments, files) => {
+    const ranks = new Map(files.map(({ id }, index) => [id, index]));
+    const rank = ({ file }: Placed) => (file === null ? -1 : (ranks.get(file) ?? files.length));
+    return [...comments.values()].sort((a, b) => rank(a) - rank(b) || (a.lines?.end ?? 0) - (b.lines?.end ?? 0));
+  },
+);
+
+export function isFolded(file: File) {
+  if (!isDiff()) return false;
+  return state.folded.get(file.path) ?? (viewedPaths().has(file.path) || (file.generated && !commentsOn(file).length));
+}
+
+/** Makes sure that the file's lines are among those shown. */
+export function uncover(file: File) {
+  if (!listedFiles().includes(file)) update({ filter: "" });
+  if (isFolded(file)) update({ folded: withEntry(state.folded, file.path, false) });
+  if (!isDiff()) update({ currentPath: file.path });
+}
+
+export function goToComment(key: string, align: ScrollLogicalPosition = "center") {
+  const file = fileById(allComments().get(key)?.file);
+  if (file) uncover(file);
+  update({ target: { comment: key, align }, sidebar: state.sidebar && !state.narrow });
+}
+
+export const putComment = (comment: Comment, options?: { keystroke: boolean }) =>
+  editDraft({ type: "put", comment }, options);
+
+export function newComment(anchor: Anchor | null, fields: Partial<Comment> = {}): Comment {
+  const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  return { id, anchor, body: "", replacement: null, typing: false, label: null, ...fields };
+}
+
+/** Adds a comment and goes to it. Editors that were left empty make way. */
+export function addComment(anchor: Anchor | null, fields: Partial<Comment> = { typing: true }) {
+  for (const { comment } of draftComments()) if (isBlank(comment)) editDraft({ type: "delete", id: comment.id });
+  const comment = newComment(anchor, fields);
+  putComment(comment);
+  goToComment(`draft ${comment.id}`, "nearest");
+}
+
+/** What each comment said before its editor was opened. */
+const beforeEditing = new Map<string, Comment>();
+
+export function openEditor(comment: Comment) {
+  beforeEditing.set(comment.id, comment);
+  putComment({ ...comment, typing: true });
+  goToComment(`draft ${comment.id}`, "nearest");
+}
+
+export function closeEditor(comment: Comment) {
+  beforeEditing.delete(comment.id);
+  putComment({ ...comment, typing: false });
+}
+
+export function cancelEditor(comment: Comment) {
+  const original = beforeEditing.get(comment.id);
+  if (!original) return deleteComment(comment, "Comment discarded.");
+  closeEditor(original);
+  if (original.body !== comment.body || original.replacement !== comment.replacement) {
+    update({ toast: { text: "Changes discarded.", undo: () => putComment(comment) } });
+  }
+}
+
+export function deleteComment(comment: Comment, text = "Comment deleted.") {
+  editDraft({ type: "delete", id: comment.id });
+  if (!isBlank(comment)) update({ toast: { text, undo: () => putComment(comment) } });
+}

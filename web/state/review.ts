@@ -1,0 +1,102 @@
+// Keeping up with the server: its events, other views of the files, and the decision.
+import type { Delivered, PageEvent, Review, Verdict, View } from "../api";
+import { messageOf, request } from "../request";
+import { fetchBodies, retryFailedBodies } from "./bodies";
+import { receiveDraft, saveDraft } from "./draft";
+import { shownFiles } from "./files";
+import { runSearch } from "./search";
+import { state, update } from "./store";
+
+const RECONNECT_DELAY_MS = 1000;
+const FILES_KEPT_IN_VIEW = 8;
+
+export function followServer() {
+  const events = new EventSource("api/events");
+  events.onopen = () => {
+    if (state.connected) return;
+    update({ connected: true });
+    retryFailedBodies();
+    saveDraft();
+  };
+  events.onmessage = ({ data }) => receive(JSON.parse(data));
+  events.onerror = () => {
+    // Left alone, the browser gives up for good after any answer that is not a stream.
+    events.close();
+    if (state.ending) return;
+    update({ connected: false });
+    setTimeout(followServer, RECONNECT_DELAY_MS);
+  };
+}
+
+function receive(event: PageEvent) {
+  switch (event.type) {
+    case "draft":
+      return receiveDraft(event.draft);
+    case "revised":
+      return catchUp(event.revision);
+    case "stale":
+      return update({ stale: true });
+    case "check":
+      return update({ review: { ...state.review, check: event.check } });
+    case "decided":
+      return update({ ending: state.ending ?? { decision: event.decision, notes: [] } });
+    case "closed":
+      return update({ ending: state.ending ?? { reason: event.reason } });
+  }
+}
+
+let loading = Promise.resolve();
+
+/** Loads run one at a time, so the event that our own change causes finds nothing left to do. */
+function load(fetchReview: () => Promise<Review | null>) {
+  loading = loading.then(async () => {
+    try {
+      const review = await fetchReview();
+      if (review) await adopt(review);
+    } catch (error) {
+      update({ viewError: messageOf(error) });
+    }
+    update({ refreshing: false });
+  });
+}
+
+function catchUp(revision: number) {
+  load(async () => (revision > state.review.revision ? request<Review>("api/review") : null));
+}
+
+/** Reads the files again, in the same view unless `changes` say otherwise. */
+export function changeView(changes: Partial<View> = {}) {
+  load(async () => {
+    update({ refreshing: true });
+    // New comments name lines of the files as they are shown now.
+    const failure = await saveDraft();
+    if (failure) throw new Error(`A comment is not saved yet. ${failure}`);
+    return request<Review>("api/view", { ...state.review.view, ...changes });
+  });
+}
+
+/** The files in view are fetched first, so that the reader keeps their place and sees no blank. */
+async function adopt(review: Review) {
+  const top = Math.max(0, shownFiles().findIndex((file) => file.path === state.currentPath));
+  const inView = shownFiles().slice(top, top + FILES_KEPT_IN_VIEW);
+  const files = inView.flatMap(({ path }) => review.files.find((file) => file.path === path) ?? []);
+  update({ stale: false });
+  const bodies = new Map(await fetchBodies(review, files));
+  const draft = state.draft.serial > review.draft.serial ? state.draft : review.draft;
+  update({ review, draft, bodies, folded: new Map(), cursor: null, target: null, viewError: null });
+  if (state.search) runSearch(state.search.query);
+}
+
+/** Throws where the decision was not delivered, which leaves the review open. */
+export async function decide(verdict: Verdict) {
+  const failure = await saveDraft();
+  if (failure) throw new Error(`A comment is not saved, so nothing was sent. ${failure}`);
+  const { notes } = await request<Delivered>("api/decision", verdict);
+  update({ ending: { decision: verdict.decision, posted: verdict.post, notes } });
+}
+
+export function dismiss() {
+  decide({ decision: "dismissed", feedback: null, agent: null, post: false }).catch((error) =>
+    update({ toast: { text: messageOf(error) } }),
+  );
+}

@@ -1,0 +1,39 @@
+// Search across all files. The server does it, as most of them are not in the page.
+import type { Matches } from "../api";
+import { goToLine } from "../diff/cursor";
+import { messageOf, request } from "../request";
+import { listedFiles } from "./files";
+import { state, update } from "./store";
+
+const TYPING_DELAY_MS = 120;
+let timer: number | undefined;
+
+export function runSearch(query: string) {
+  clearTimeout(timer);
+  update({ search: { query, matches: null, truncated: false, index: 0 } });
+  if (query) timer = setTimeout(() => fetchMatches(query), TYPING_DELAY_MS);
+}
+
+async function fetchMatches(query: string) {
+  const { search, review } = state;
+  try {
+    const found = await request<Matches>(`api/search?revision=${review.revision}&q=${encodeURIComponent(query)}`);
+    if (state.search !== search) return;
+    const ranks = new Map(listedFiles().map(({ id }, index) => [id, index]));
+    const rank = (id: number) => ranks.get(id) ?? ranks.size;
+    found.matches.sort((a, b) => rank(a.id) - rank(b.id));
+    update({ search: { query, ...found, index: 0 } });
+    stepSearch(0);
+  } catch (error) {
+    if (state.search === search) update({ toast: { text: `Could not search. ${messageOf(error)}` } });
+  }
+}
+
+export function stepSearch(step: number) {
+  const { search } = state;
+  if (!search?.matches?.length) return;
+  const index = (search.index + step + search.matches.length) % search.matches.length;
+  const match = search.matches[index];
+  update({ search: { ...search, index } });
+  if (match) goToLine(match.id, match.side, match.line);
+}

@@ -1,0 +1,124 @@
+// All that the page knows, in one value. Rows come and go as they scroll, so they keep no state of their own.
+import { useLayoutEffect, useReducer } from "preact/hooks";
+import type { Anchor, Decision, Draft, DraftEdit, FileBody, Match, Review, Row, Side } from "../api";
+import { type Preferences, readPreferences, storePreferences } from "./preferences";
+
+/** A file's body, with the unchanged lines that were fetched since, by their new number. */
+export type Body = FileBody & { context: ReadonlyMap<number, Row> };
+
+/** The lines `from` to `line` of one side are selected. Without `line`, the cursor is on the file's header. */
+export type Cursor = { file: number; side: Side; line: number | null; from: number | null };
+
+/** What is to be scrolled into view as soon as it can be drawn. */
+export type Target = { align: ScrollLogicalPosition } & ({ cursor: Cursor } | { comment: string });
+
+/** An edit that is shown over the server's draft. Once sent, only an empty editor stays as one. */
+export type Pending = { edit: DraftEdit; sent: boolean; error: string | null };
+
+export type Search = { query: string; matches: Match[] | null; truncated: boolean; index: number };
+export type Ending = { decision: Decision; posted?: boolean; notes: string[] } | { reason: string };
+export type Toast = { text: string; undo?: () => void };
+export type Intent = "send" | "approve" | "post";
+
+export type State = Preferences & {
+  review: Review;
+  draft: Draft;
+  pending: ReadonlyMap<string, Pending>;
+  /** By file id: its body, or why it could not be fetched. */
+  bodies: ReadonlyMap<number, Body | Error>;
+  /** By path, where the reader has chosen. */
+  folded: ReadonlyMap<string, boolean>;
+  /** The document that is open, or the file at the top of a diff. */
+  currentPath: string | null;
+  /** For a revised document: the rendered text instead of its changes. */
+  rendered: boolean;
+  /** The id of the heading whose section is at the top of a rendered document. */
+  heading: string | null;
+  filter: string;
+  search: Search | null;
+  cursor: Cursor | null;
+  target: Target | null;
+  narrow: boolean;
+  sidebar: boolean;
+  sidebarTab: "files" | "comments";
+  ask: { open: boolean; selection: Anchor | null } | null;
+  dialog: Intent | "keys" | null;
+  toast: Toast | null;
+  connected: boolean;
+  stale: boolean;
+  refreshing: boolean;
+  viewError: string | null;
+  ending: Ending | null;
+};
+
+export let state: Readonly<State>;
+let redraw = () => {};
+
+export function initialise(review: Review) {
+  const narrow = matchMedia("(max-width: 860px)");
+  narrow.addEventListener("change", () => update({ narrow: narrow.matches, sidebar: !narrow.matches }));
+  state = {
+    ...readPreferences(),
+    review,
+    draft: review.draft,
+    pending: new Map(),
+    bodies: new Map(),
+    folded: new Map(),
+    currentPath: null,
+    rendered: false,
+    heading: null,
+    filter: "",
+    search: null,
+    cursor: null,
+    target: null,
+    narrow: narrow.matches,
+    sidebar: !narrow.matches,
+    sidebarTab: "files",
+    ask: null,
+    dialog: null,
+    toast: null,
+    connected: true,
+    stale: false,
+    refreshing: false,
+    viewError: null,
+    ending: review.decided && { decision: review.decided, notes: [] },
+  };
+}
+
+export function update(changes: Partial<State>) {
+  state = { ...state, ...changes };
+  redraw();
+}
+
+export function prefer(changes: Partial<Preferences>) {
+  update(changes);
+  storePreferences(state);
+}
+
+/** For the root component, which is drawn again after each update. */
+export function useStore() {
+  const [, bump] = useReducer<number, void>((count) => count + 1, 0);
+  useLayoutEffect(() => {
+    redraw = bump;
+    bump();
+  }, []);
+}
+
+/** A value that is computed again only when its inputs change. */
+export function derived<const Inputs extends readonly unknown[], Value>(
+  read: () => Inputs,
+  compute: (...inputs: Inputs) => Value,
+): () => Value {
+  let last: { inputs: Inputs; value: Value } | undefined;
+  return () => {
+    const inputs = read();
+    if (!last || !sameItems(inputs, last.inputs)) last = { inputs, value: compute(...inputs) };
+    return last.value;
+  };
+}
+
+export const sameItems = (a: readonly unknown[], b: readonly unknown[]) =>
+  a.length === b.length && a.every((item, index) => item === b[index]);
+
+export const withEntry = <Key, Value>(map: ReadonlyMap<Key, Value>, key: Key, value: Value) =>
+  new Map(map).set(key, value);

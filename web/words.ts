@@ -1,0 +1,26 @@
+// Small pieces of wording.
+import type { Anchor, Comment, Lines, Side } from "./api";
+
+export const counted = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The key that is held for shortcuts on this system. */
+export const MODIFIER = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘" : "Ctrl";
+
+export function describeLines({ start, end }: Lines, side: Side) {
+  return `${side === "old" ? "old " : ""}${start === end ? `line ${start}` : `lines ${start}–${end}`}`;
+}
+
+export function describePlace(anchor: Anchor | null, lines = anchor?.lines) {
+  if (!anchor) return "General";
+  return lines ? `${anchor.path}, ${describeLines(lines, anchor.side)}` : anchor.path;
+}
+
+/** For the clipboard, when the server is not there to write the feedback. */
+export function commentsAsText(comments: Comment[]) {
+  const describe = ({ anchor, body, replacement }: Comment) => {
+    const change = replacement === "" ? "Remove this." : replacement && `Replace with:\n${replacement}`;
+    const quote = anchor?.selection && `> ${anchor.selection.text}`;
+    return [describePlace(anchor), quote, body, change].filter(Boolean).join("\n");
+  };
+  return comments.map(describe).join("\n\n");
+}
