@@ -1,6 +1,6 @@
 // What buttons and keys do with the text that is selected, in a diff or a document.
 import type { Anchor } from "./api";
-import { anchorOn, activeFile, cursorAnchor, textOf } from "./diff/cursor";
+import { activeFile, anchorOn, cursorAnchor, textOf } from "./diff/cursor";
 import { selectedLines } from "./diff/pointer";
 import { selectedText } from "./document/selection";
 import { addComment, commentsInOrder, goToComment, keyOf } from "./state/comments";

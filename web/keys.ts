@@ -1,5 +1,6 @@
 // Every shortcut, once: this table both runs them and fills the sheet that lists them.
 import { askAbout, commentOnFile, commentOnSelection, replaceSelection, stepComment, strikeSelection } from "./actions";
+import type { File } from "./api";
 import * as cursor from "./diff/cursor";
 import { stepBlock } from "./document/selection";
 import { focusField } from "./parts/controls";
@@ -9,7 +10,6 @@ import { currentFile, isDiff, isRevisedMarkdown, renderedFile } from "./state/fi
 import { changeView } from "./state/review";
 import { runSearch } from "./state/search";
 import { prefer, state, update } from "./state/store";
-import type { File } from "./api";
 
 /** Keys are named as `KeyboardEvent.key` names them, after `Mod+` for Ctrl or ⌘. */
 type Shortcut = { does: string; keys: Record<string, () => unknown>; when?: () => boolean };
@@ -68,7 +68,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
     { does: "Next or previous change", keys: both("]", "[", cursor.stepChange), when: hasRows },
     { does: "Next or previous file", keys: both("n", "p", cursor.stepFile) },
     { does: "Next or previous comment", keys: both(".", ",", stepComment) },
-    { does: "Search", keys: { "/": openSearch, "Mod+f": openSearch }, when: hasRows },
+    { does: "Search", keys: { "/": openSearch, "Mod+f": openSearch } },
     { does: "Filter files", keys: { t: openFilter }, when: () => !state.review.isAnswers },
     { does: "Clear the selection", keys: { Escape: clearSelection } },
   ],

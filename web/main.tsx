@@ -1,4 +1,5 @@
 import "./styles/base.css";
+import "./styles/sidebar.css";
 import "./styles/frame.css";
 import "./styles/diff.css";
 import "./styles/comments.css";

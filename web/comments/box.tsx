@@ -33,7 +33,7 @@ export function CommentBox({ placed, adrift }: { placed: Placed; adrift: boolean
   return (
     <article
       ref={box}
-      class={`comment ${round === null ? "" : "earlier"}`}
+      class={`comment-box ${round === null ? "" : "earlier"}`}
       aria-label={`Comment: ${describePlace(comment.anchor, placed.lines)}`}
       data-comment={key}
       tabIndex={-1}

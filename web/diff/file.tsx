@@ -110,7 +110,10 @@ function Picture({ file, side }: { file: File; side: Side }) {
   return (
     <figure class={side === "old" ? "danger" : "success"}>
       <figcaption class="toned">{caption}</figcaption>
-      <img src={`api/image?revision=${state.review.revision}&id=${file.id}&side=${side}`} alt={`${caption}: ${file.path}`} />
+      <img
+        src={`api/image?revision=${state.review.revision}&id=${file.id}&side=${side}`}
+        alt={`${caption}: ${file.path}`}
+      />
     </figure>
   );
 }

@@ -3,7 +3,7 @@ import type { File, Lines, Placed, Row, Side } from "../api";
 import { commentsOn, isFolded, keyOf } from "../state/comments";
 import { hasLines, isSplit, shownFiles } from "../state/files";
 import { type Body, derived, sameItems, state } from "../state/store";
-import { type Gap, pairUp, partsOf } from "./parts";
+import { around, type Gap, pairUp, partsOf } from "./parts";
 
 /** In one column, `old` and `new` are the same row, or one is null. */
 export type LineItem = { kind: "line"; old: Row | null; new: Row | null; split: boolean };
@@ -43,14 +43,20 @@ function itemsOf(file: File) {
 }
 
 function buildItems(file: File, folded: boolean, body: Body | Error | undefined, split: boolean, comments: Placed[]) {
-  const plain = (kind: "header" | "notes" | "loading" | "end"): FileItem => ({ kind, file, key: `${kind} ${file.path}` });
+  const plain = (kind: "header" | "notes" | "loading" | "end"): FileItem => ({
+    kind,
+    file,
+    key: `${kind} ${file.path}`,
+  });
   if (folded) return [plain("header"), plain("end")];
   const loaded = body instanceof Error ? undefined : body;
   const loading = hasLines(file) && !body;
   const unplaced = new Set(comments);
   const lines = loaded ? lineItems(file, loaded, split, unplaced) : loading ? [plain("loading")] : [];
   const hasNotes = file.notes.length > 0 || (!loading && !loaded?.hunks.length);
-  const onTop = [...unplaced].filter(({ lines }) => !(loading && lines)).map((placed) => commentItem(file, placed, true));
+  const onTop = [...unplaced]
+    .filter(({ lines }) => !(loading && lines))
+    .map((placed) => commentItem(file, placed, true));
   return [plain("header"), ...(hasNotes ? [plain("notes")] : []), ...onTop, ...lines, plain("end")];
 }
 
@@ -80,8 +86,7 @@ function lineItems(file: File, body: Body, split: boolean, unplaced: Set<Placed>
       const shift = sideOf(placed) === "old" ? gap.shift : 0;
       const [start, end] = [placed.lines.start - shift, placed.lines.end - shift];
       if (end < gap.start || end > gap.end) continue;
-      const lines = { start: Math.max(gap.start, start - 2), end: Math.min(gap.end, end + 2) };
-      const hidden = body.newLineCount === null ? undefined : { lines, shift: gap.shift };
+      const hidden = body.newLineCount === null ? undefined : { lines: around({ start, end }, gap), shift: gap.shift };
       items.push({ ...commentItem(file, placed, true), hidden });
       unplaced.delete(placed);
     }

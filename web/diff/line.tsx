@@ -2,6 +2,7 @@
 import { useMemo } from "preact/hooks";
 import type { File, Row, Side } from "../api";
 import { commentsOn } from "../state/comments";
+import { literal } from "../state/search";
 import { state } from "../state/store";
 import { coloursOf } from "./colours";
 import { linesOf } from "./cursor";
@@ -24,7 +25,11 @@ export function Line({ item, file }: { item: LineItem; file: File }) {
         {SIDES.map((side) => {
           const row = item[side];
           return (
-            <div key={side} class={`half ${row ? changeOf(row) : "absent"} ${marksOn(file, item, side)}`} data-side={side}>
+            <div
+              key={side}
+              class={`half ${row ? changeOf(row) : "absent"} ${marksOn(file, item, side)}`}
+              data-side={side}
+            >
               {row && <LineNumber side={side} line={row[side]} />}
               {row && <Code row={row} />}
             </div>
@@ -71,7 +76,7 @@ function Code({ row }: { row: Row }) {
   const query = state.search?.query ?? "";
   return useMemo(() => {
     const words = row.words.slice(0, MAX_MARKS).map(([start, end]): Mark => [start, end, "word"]);
-    const found = query ? matches(row.text, new RegExp(query.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "giu"), "found") : [];
+    const found = query ? matches(row.text, literal(query), "found") : [];
     const marks = [...(colours ?? []), ...words, ...found, ...matches(row.text, HIDDEN, "hidden-character")];
     const change = changeOf(row);
     return (
@@ -89,7 +94,7 @@ function matches(text: string, pattern: RegExp, name: string) {
 
 /** Cuts the text wherever a mark starts or ends, and gives each piece the names of the marks over it. */
 function marked(text: string, marks: Mark[]) {
-  const cuts = [...new Set([0, text.length, ...marks.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
+  const cuts = [...new Set([0, text.length, ...marks.flatMap((mark) => [mark[0], mark[1]])])].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => {
     const start = cuts[index] ?? 0;
     const piece = text.slice(start, end);

@@ -9,12 +9,13 @@ import { startOf, useVirtual } from "../parts/virtual";
 import { bodyOf, expandContext, wantBodies } from "../state/bodies";
 import { allComments, isFolded } from "../state/comments";
 import { fileById, hasLines, isDiff, isSplit, shownFiles } from "../state/files";
-import { state, update } from "../state/store";
+import { type Cursor, state, type Target, update } from "../state/store";
 import { colour } from "./colours";
 import { indexOfCursor, inView } from "./cursor";
 import { FileHeader, FileNotes, GapRow } from "./file";
 import { estimateHeight, type FileItem, type Item, layout } from "./items";
 import { Line } from "./line";
+import { around, gapsOf } from "./parts";
 import { pressLine } from "./pointer";
 
 const FILES_FETCHED_AHEAD = 4;
@@ -103,10 +104,21 @@ function reach(scroller: HTMLElement, index: number, start: number) {
   if (!target || !item?.file || !("cursor" in target)) return;
   const isWaiting = target.cursor.line !== null && hasLines(item.file) && !state.bodies.has(item.file.id);
   if (isWaiting) return;
+  if (item.kind === "header") showHiddenLine(item.file, target);
   // A header that sticks is always in view, so where it belongs is what counts.
   if (item.kind === "header" && (target.align !== "nearest" || start < scroller.scrollTop)) scroller.scrollTop = start;
   else scroller.querySelector(`[data-index="${index}"]`)?.scrollIntoView({ block: target.align });
   update({ target: null });
+}
+
+/** A search of a document also finds lines that are not among its changes. */
+async function showHiddenLine(file: File, target: Target & { cursor: Cursor }) {
+  const { line, side } = target.cursor;
+  const body = bodyOf(file);
+  const gap = body && line && side === "new" && gapsOf(body).find(({ start, end }) => start <= line && line <= end);
+  if (!gap) return;
+  await expandContext(file, around({ start: line, end: line }, gap), gap.shift);
+  if (state.cursor === target.cursor && bodyOf(file)?.context.has(line)) update({ target });
 }
 
 function fetchAround(drawn: File[]) {

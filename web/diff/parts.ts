@@ -50,6 +50,14 @@ function divide({ hunks, context, newLineCount }: Body): Part[] {
 
 export const runsOf = (body: Body) => partsOf(body).filter((part) => Array.isArray(part));
 
+export const gapsOf = (body: Body) => partsOf(body).flatMap((part) => (Array.isArray(part) ? [] : part));
+
+/** `lines` and a few more on each side, as far as they are in `gap`. */
+export const around = ({ start, end }: Lines, gap: Gap): Lines => ({
+  start: Math.max(gap.start, start - 2),
+  end: Math.min(gap.end, end + 2),
+});
+
 /** Side by side: each deleted line beside the added line that took its place. */
 export function pairUp(rows: Row[]): [Row | null, Row | null][] {
   const pairs: [Row | null, Row | null][] = [];

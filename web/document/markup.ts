@@ -1,8 +1,6 @@
 // The server's HTML, made fit for this page. Marks are CSS highlights, so the text's nodes stay as they came.
-import type { File, Placed } from "../api";
-import { goToFile } from "../diff/cursor";
-import { fileByPath } from "../state/files";
-import { update } from "../state/store";
+import type { Placed } from "../api";
+import { literal } from "../state/search";
 import { highlight } from "../syntax/client";
 import { KINDS } from "../syntax/protocol";
 import { article, topOfView } from "./selection";
@@ -10,37 +8,16 @@ import { lineOf, locate, rangesIn, spansIn } from "./source";
 
 export function parse(html: string) {
   const root = Object.assign(document.createElement("div"), { className: "markdown", innerHTML: html });
-  // A heading may be called anything, also what one of the page's own elements is.
-  for (const element of root.querySelectorAll<HTMLElement>("[id]")) {
-    element.dataset.id = element.id;
-    element.removeAttribute("id");
-  }
-  for (const link of root.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noreferrer" });
   for (const box of root.querySelectorAll("input")) box.ariaLabel = box.checked ? "Done" : "To do";
   return root;
 }
 
-export function goToFragment(id: string) {
-  const named = [...(article()?.querySelectorAll<HTMLElement>("[data-id]") ?? [])];
-  named.find(({ dataset }) => dataset.id === id)?.scrollIntoView();
-}
+export const goToHeading = (id: string) => document.getElementById(id)?.scrollIntoView();
 
 export function headingAtTop() {
-  const headings = [...(article()?.querySelectorAll<HTMLElement>(":is(h1, h2, h3, h4, h5, h6)[data-id]") ?? [])];
+  const headings = [...(article()?.querySelectorAll<HTMLElement>(":is(h1, h2, h3, h4, h5, h6)[id]") ?? [])];
   const top = topOfView() + 32;
-  return (headings.findLast((heading) => heading.getBoundingClientRect().top <= top) ?? headings[0])?.dataset.id ?? null;
-}
-
-/** Links to the web open beside the review. Others lead within it, or nowhere. */
-export function followLink(event: MouseEvent, file: File) {
-  const href = (event.target as Element).closest(".markdown a")?.getAttribute("href");
-  if (href == null || /^[a-z][a-z\d+.-]*:|^\/\//i.test(href)) return;
-  event.preventDefault();
-  const url = new URL(href, `file:///${file.path.split("/").map(encodeURIComponent).join("/")}`);
-  const linked = fileByPath(decodeURIComponent(url.pathname.slice(1)));
-  if (href.startsWith("#") || linked === file) goToFragment(decodeURIComponent(url.hash.slice(1)));
-  else if (linked) goToFile(linked);
-  else update({ toast: { text: `${href} is not part of this review.` } });
+  return (headings.findLast((heading) => heading.getBoundingClientRect().top <= top) ?? headings[0])?.id ?? null;
 }
 
 function setHighlight(name: string, ranges: Range[]) {
@@ -55,10 +32,27 @@ export function markComments(spans: HTMLElement[], comments: Placed[]) {
     round !== null ? "earlier" : comment.replacement === null ? "commented" : "struck";
   for (const name of ["earlier", "commented", "struck"]) {
     const ranges = comments.flatMap((placed) =>
-      placed.lines && nameOf(placed) === name ? locate(spans, placed.lines, placed.comment.anchor?.selection ?? null) : [],
+      placed.lines && nameOf(placed) === name
+        ? locate(spans, placed.lines, placed.comment.anchor?.selection ?? null)
+        : [],
     );
     setHighlight(name, ranges);
   }
+}
+
+/** The nearest piece of text to a source line, which may itself be blank or all markup. */
+export const spanAt = (spans: HTMLElement[], line: number) =>
+  spans.find((span) => lineOf(span) >= line) ?? spans.at(-1);
+
+/** Marks `query` everywhere, and more strongly on the line of the current match. */
+export function markMatches(spans: HTMLElement[], query: string, line: number | null) {
+  const rangesOf = (span: HTMLElement) =>
+    [...span.textContent.matchAll(literal(query))].flatMap(({ index, 0: text }) =>
+      rangesIn([span], index, index + text.length),
+    );
+  const searched = query ? spans : [];
+  setHighlight("found", searched.flatMap(rangesOf));
+  setHighlight("current", searched.filter((span) => lineOf(span) === line).flatMap(rangesOf));
 }
 
 export async function colourCode(root: HTMLElement) {

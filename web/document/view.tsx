@@ -9,7 +9,7 @@ import { focusContent } from "../parts/controls";
 import { bodyOf, wantBodies } from "../state/bodies";
 import { commentsOn, keyOf } from "../state/comments";
 import { state, update } from "../state/store";
-import { colourCode, followLink, headingAtTop, markComments, parse } from "./markup";
+import { colourCode, headingAtTop, markComments, markMatches, parse, spanAt } from "./markup";
 import { slotUnder, spansIn } from "./source";
 import { SelectionToolbar } from "./toolbar";
 
@@ -58,12 +58,19 @@ function Article({ file, html, comments }: { file: File; html: string; comments:
   const spans = useMemo(() => spansIn(root), [root]);
   useLayoutEffect(() => {
     frame.current?.prepend(root);
-    root.onclick = (event) => followLink(event, file);
     colourCode(root);
     update({ heading: headingAtTop() });
     return () => root.remove();
-  }, [root, file]);
+  }, [root]);
   useLayoutEffect(() => markComments(spans, comments), [spans, commentsOn(file)]);
+  const query = state.search?.query ?? "";
+  const { cursor, target } = state;
+  useLayoutEffect(() => markMatches(spans, query, cursor?.line ?? null), [spans, query, cursor]);
+  useLayoutEffect(() => {
+    if (!target || !("cursor" in target)) return;
+    spanAt(spans, target.cursor.line ?? 1)?.scrollIntoView({ block: target.align });
+    update({ target: null });
+  }, [target]);
 
   const slots = new Map<Element, Placed[]>();
   for (const placed of comments) {

@@ -47,7 +47,11 @@ export function FinishDialog({ intent }: { intent: Intent }) {
           {post ? "What will be posted" : "What the agent will get"}
           {count > 0 && <span class="muted"> · {counted(count, "comment")}</span>}
         </h3>
-        {preview ? <Output label="Preview" text={preview} /> : <p class="muted">{preview === "" ? nothing : "Loading…"}</p>}
+        {preview ? (
+          <Output label="Preview" text={preview} />
+        ) : (
+          <p class="muted">{preview === "" ? nothing : "Loading…"}</p>
+        )}
         {failure !== null && <NotDelivered failure={failure} />}
         <div class="row wrap">
           {agents.length > 0 && !post && (

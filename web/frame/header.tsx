@@ -34,7 +34,11 @@ export function Header() {
           Dismiss
         </Button>
         {review.canApprove && (
-          <Button kind={count === 0 ? "primary" : undefined} title="Shift+A" onClick={() => update({ dialog: "approve" })}>
+          <Button
+            kind={count === 0 ? "primary" : undefined}
+            title="Shift+A"
+            onClick={() => update({ dialog: "approve" })}
+          >
             <Icon name="check" />
             Approve
           </Button>

@@ -5,7 +5,7 @@ import type { File, Placed } from "../api";
 import { Badges } from "../comments/box";
 import { goToFile } from "../diff/cursor";
 import { STATUS_TONES } from "../diff/file";
-import { goToFragment } from "../document/markup";
+import { goToHeading } from "../document/markup";
 import { Counts, focusContent } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { useVirtual } from "../parts/virtual";
@@ -201,17 +201,17 @@ function Answers() {
 
 function Contents({ titled }: { titled: boolean }) {
   const headings = bodyOf(renderedFile())?.document?.headings;
-  const items = useMemo(() => headings?.map((heading) => ({ ...heading, key: heading.id })) ?? [], [headings]);
+  const items = useMemo(() => (headings ?? []).map((heading) => ({ ...heading, key: heading.id })), [headings]);
   if (items.length === 0) return titled || !headings ? null : <p class="muted">This document has no headings.</p>;
   const top = items.reduce((least, { level }) => Math.min(least, level), 6);
   const open = ({ id }: { id: string }) => {
-    goToFragment(id);
+    goToHeading(id);
     if (state.narrow) update({ sidebar: false });
   };
   return (
     <>
       {titled && <h2>Contents</h2>}
-      <List items={items} height={28} current={state.heading ?? undefined} open={open}>
+      <List<(typeof items)[number]> items={items} height={28} current={state.heading ?? undefined} open={open}>
         {({ level, text }) => (
           <span class="row" style={{ paddingLeft: `${(level - top) * 12}px` }}>
             {text || "Untitled"}

@@ -59,7 +59,12 @@ export function Toolbar() {
           />
         )}
         {hasTwoSides && !state.narrow && (
-          <Switch label="Layout" choices={["Unified", "Split"]} on={state.split} onChange={(split) => prefer({ split })} />
+          <Switch
+            label="Layout"
+            choices={["Unified", "Split"]}
+            on={state.split}
+            onChange={(split) => prefer({ split })}
+          />
         )}
         {state.narrow ? (
           <IconButton icon="comment" label="General comment" onClick={() => addComment(null)} />
@@ -69,9 +74,9 @@ export function Toolbar() {
             General comment
           </Button>
         )}
-        {hasRows && <IconButton icon="search" label="Search" expanded={!!state.search} onClick={openSearch} />}
+        <IconButton icon="search" label="Search" expanded={!!state.search} onClick={openSearch} />
       </div>
-      {hasRows && state.search && <SearchBar search={state.search} />}
+      {state.search && <SearchBar search={state.search} />}
     </>
   );
 }
@@ -130,8 +135,8 @@ function SearchBar({ search: { query, matches, truncated, index } }: { search: S
       <input
         id="search"
         class="field grow"
-        aria-label="Search the changes"
-        placeholder="Search the changes in all files"
+        aria-label="Search for"
+        placeholder={isDiff() ? "Search the changes in all files" : "Search the text"}
         spellcheck={false}
         value={query}
         onInput={(event) => runSearch(event.currentTarget.value)}

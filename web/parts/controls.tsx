@@ -31,7 +31,11 @@ export function Switch(props: { label: string; choices: [string, string]; on: bo
 export function Checkbox(props: { label: string; checked: boolean; onChange(checked: boolean): void }) {
   return (
     <label class="checkbox">
-      <input type="checkbox" checked={props.checked} onChange={(event) => props.onChange(event.currentTarget.checked)} />
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.currentTarget.checked)}
+      />
       {props.label}
     </label>
   );

@@ -59,7 +59,8 @@ export function receiveDraft(draft: Draft) {
 
 /** Shows the edit at once. It is saved at once too, or shortly if it is one of many keystrokes. */
 export function editDraft(edit: DraftEdit, { keystroke = false } = {}) {
-  const key = edit.type === "viewed" ? `viewed ${edit.path}` : commentKey(edit.type === "put" ? edit.comment.id : edit.id);
+  const key =
+    edit.type === "viewed" ? `viewed ${edit.path}` : commentKey(edit.type === "put" ? edit.comment.id : edit.id);
   const error = state.pending.get(key)?.error ?? null;
   update({ pending: withEntry(state.pending, key, { edit, sent: false, error }) });
   if (keystroke) saveIn(TYPING_DELAY_MS);

@@ -77,7 +77,10 @@ export function changeView(changes: Partial<View> = {}) {
 
 /** The files in view are fetched first, so that the reader keeps their place and sees no blank. */
 async function adopt(review: Review) {
-  const top = Math.max(0, shownFiles().findIndex((file) => file.path === state.currentPath));
+  const top = Math.max(
+    0,
+    shownFiles().findIndex((file) => file.path === state.currentPath),
+  );
   const inView = shownFiles().slice(top, top + FILES_KEPT_IN_VIEW);
   const files = inView.flatMap(({ path }) => review.files.find((file) => file.path === path) ?? []);
   update({ stale: false });

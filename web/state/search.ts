@@ -8,6 +8,9 @@ import { state, update } from "./store";
 const TYPING_DELAY_MS = 120;
 let timer: number | undefined;
 
+/** Finds `query` as it is written, in any case. */
+export const literal = (query: string) => new RegExp(query.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "giu");
+
 export function runSearch(query: string) {
   clearTimeout(timer);
   update({ search: { query, matches: null, truncated: false, index: 0 } });

@@ -1,0 +1,265 @@
+// The review page on a large diff, in real Chromium.
+//
+// The diff is a generated repository of 1,000 TypeScript files with +10,000/−10,000 lines, and one ten
+// times as large. Real OpenCode serves both, by `/signoff-review`.
+//
+// - First paint: from the start of navigation to the frame after the first diff row is in the document, in
+//   a fresh browser context each time. The peer is @pierre/diffs' CodeView with its `highlights`
+//   highlighter, bundled and minified by esbuild, which fetches git's patch of the same diff from a local
+//   server. Runs alternate; medians are compared. The time to read the repository, before there is a URL
+//   to open, is not in this ratio, since the peer is handed its patch; it is printed, and counts in growth.
+// - Code: each script, style sheet, document and wasm file requested before that frame, gzipped.
+// - Elements: the most in the document at 40 scroll positions in each layout, in a 1920×1080 window,
+//   each once its rows have their colours.
+// - Event loop: a second plugin in the same host times the gaps of a 1 ms timer, from the command to the
+//   decision, through scrolling, a search and a comment. A one-file review comes first, and is printed
+//   apart, as it loads the engine.
+// - Growth: time from the command to first paint; and memory, as the rise of the host's resident set
+//   plus the page's heap.
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { gzipSync } from "node:zlib";
+import { build } from "esbuild";
+import { launchBrowser } from "../tests/support/browser.mjs";
+import { cachedPackage } from "../tests/support/programs.mjs";
+import { createRepo } from "../tests/support/repo.mjs";
+import { startSignoff } from "../tests/support/signoff.mjs";
+import { pkg, scratch, until, writeFiles } from "../tests/support/util.mjs";
+
+const FILES = 1000;
+const RUNS = 5;
+const SCROLL_STOPS = 40;
+
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+function report(what, value, unit, target) {
+  const missed = target !== undefined && !(value <= target);
+  const verdict = target === undefined ? "" : `  (at most ${target}: ${missed ? "MISSED" : "ok"})`;
+  console.log(`${what.padEnd(52)}${value.toFixed(unit === "×" ? 2 : 0).padStart(7)} ${unit}${verdict}`);
+  if (missed) process.exitCode = 1;
+}
+
+/** Each file has 60 lines, of which two runs of five change. */
+function generate(count) {
+  const version = (verb) => {
+    const text = (file) =>
+      Array.from({ length: 60 }, (_, line) => {
+        const call = line % 30 >= 10 && line % 30 < 15 ? verb : "keep";
+        return `export const item${file}_${line} = ${call}(input, "label ${line}", { retries: ${line % 7} }); // step ${line}\n`;
+      }).join("");
+    return Object.fromEntries(
+      Array.from({ length: count }, (_, file) => [`src/part${file % 40}/file${file}.ts`, text(file)]),
+    );
+  };
+  return createRepo(version("before"), version("after"));
+}
+
+async function servePeer(patch) {
+  const directory = scratch("peer");
+  const contents = `
+    import { CodeView, parsePatchFiles } from "@pierre/diffs";
+    const [{ files }] = parsePatchFiles(await (await fetch("diff.patch")).text());
+    const view = new CodeView({ preferredHighlighter: "highlights", diffStyle: "unified" });
+    view.setup(document.getElementById("root"));
+    view.setItems(files.map((fileDiff) => ({ id: fileDiff.name, type: "diff", fileDiff })));`;
+  const resolveDir = cachedPackage("pierre-diffs-1.7.2", "@pierre/diffs", "1.7.2");
+  await build({
+    stdin: { contents, resolveDir },
+    outdir: directory,
+    bundle: true,
+    minify: true,
+    splitting: true,
+    format: "esm",
+  });
+  writeFiles(directory, {
+    "diff.patch": patch,
+    "index.html": `<!doctype html><link rel="preload" href="diff.patch" as="fetch" crossorigin>
+      <script type="module" src="stdin.js"></script><div id="root" style="height: 100vh; overflow: auto"></div>`,
+  });
+  const types = { ".html": "text/html", ".js": "text/javascript" };
+  const server = http.createServer((request, response) => {
+    const file = path.join(directory, path.basename(request.url));
+    if (!fs.existsSync(file)) return response.writeHead(404).end();
+    response.writeHead(200, { "content-type": types[path.extname(file)] ?? "text/plain" }).end(fs.readFileSync(file));
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return { url: `http://127.0.0.1:${server.address().port}/index.html`, close: () => server.close() };
+}
+
+/** A plugin whose command writes down the longest stall since it was last run, and the most memory. */
+function probePlugin() {
+  const directory = scratch("probe");
+  const readings = path.join(directory, "..", `${path.basename(directory)}.json`);
+  writeFiles(directory, {
+    "index.js": `
+      let last = performance.now(), stall = 0, peak = 0;
+      const sample = () => (peak = Math.max(peak, process.memoryUsage.rss()));
+      setInterval(() => { const now = performance.now(); stall = Math.max(stall, now - last); last = now; }, 1).unref();
+      setInterval(sample, 50).unref();
+      export default { id: "probe", setup: async (ctx) => void (await ctx.command.transform((draft) => draft.add({
+        name: "probe",
+        async execute() {
+          const reading = { stall, peak: sample() };
+          Bun.gc(true);
+          await Bun.write(${JSON.stringify(readings)}, JSON.stringify({ ...reading, rss: process.memoryUsage.rss() }));
+          [last, stall, peak] = [performance.now(), 0, 0];
+        },
+      }))) };`,
+  });
+  return { directory, readings };
+}
+
+// Runs in the page, before its own scripts.
+function watchForRows() {
+  const hasRows = () =>
+    document.querySelector(".line .code") ??
+    [...document.querySelectorAll("diffs-container")].find((file) => file.shadowRoot?.querySelector("[data-line]"));
+  window.painted = new Promise((resolve) => {
+    const look = () => {
+      const frame = performance.now();
+      if (!hasRows()) return requestAnimationFrame(look);
+      const channel = new MessageChannel();
+      channel.port1.onmessage = () => resolve({ frame, time: performance.now() });
+      channel.port2.postMessage(null);
+    };
+    requestAnimationFrame(look);
+  });
+}
+
+async function paint(browser, url) {
+  const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+  await page.addInitScript(watchForRows);
+  await page.goto(url, { waitUntil: "commit" });
+  return { page, ...(await page.evaluate(() => window.painted)) };
+}
+
+async function gzippedCode({ page, frame }) {
+  const requested = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.toJSON()));
+  const code = requested.filter(({ name, startTime }) => startTime < frame && /\.(js|css|wasm)$/.test(name));
+  let bytes = 0;
+  for (const url of [page.url(), ...code.map(({ name }) => name)])
+    bytes += gzipSync(await (await fetch(url)).arrayBuffer()).length;
+  return bytes / 1000;
+}
+
+async function mostElements(page, stops) {
+  let most = 0;
+  for (const layout of ["Unified", "Split"]) {
+    await page.getByRole("button", { name: layout }).click();
+    for (let stop = 0; stop < stops; stop++) {
+      const count = await page.locator("#content").evaluate(
+        async (content, share) => {
+          content.scrollTop = content.scrollHeight * share;
+          const isReady = () => !content.querySelector(".item-loading, .code:not(:has(.keyword))");
+          for (let frames = 0; frames < 2 || !isReady(); frames++) await new Promise(requestAnimationFrame);
+          return document.querySelectorAll("*").length;
+        },
+        stop / (stops - 1),
+      );
+      most = Math.max(most, count);
+    }
+  }
+  return most;
+}
+
+async function searchAndComment(page) {
+  await page.keyboard.press("/");
+  await page.keyboard.type("in no file");
+  await page.getByText("No matches").waitFor();
+  await page.locator(".half.added .number").last().click();
+  await page.keyboard.type("A comment.");
+  await page.getByText("Saved", { exact: true }).waitFor();
+}
+
+/** One review from its command to its decision, in a host of its own. `meanwhile` gets its URL. */
+async function review(browser, repo, stops, meanwhile) {
+  const probe = probePlugin();
+  const host = await startSignoff({ plugins: [{ package: pkg }, { package: probe.directory }] });
+  try {
+    const session = await host.newSession(repo.dir);
+    const read = async () => {
+      await until(
+        () =>
+          host.command(session, "probe", "").then(
+            () => true,
+            () => false,
+          ),
+        "the probe",
+      );
+      return JSON.parse(fs.readFileSync(probe.readings, "utf8"));
+    };
+    await read();
+    await read();
+    const small = await host.review(session, "signoff-review", createRepo({}, { "a.ts": "1\n" }).dir);
+    await small.decide("dismissed");
+    await small.finished;
+    const before = await read();
+
+    const start = performance.now();
+    const opened = await host.review(session);
+    const ready = performance.now() - start;
+    const { page, time } = await paint(browser, opened.url);
+    const elements = await mostElements(page, stops);
+    await searchAndComment(page);
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send("HeapProfiler.collectGarbage");
+    const heap = (await devtools.send("Runtime.getHeapUsage")).usedSize;
+    await page.close();
+    const during = await read();
+    await meanwhile?.(opened.url);
+    await read();
+    await opened.decide("approved");
+    await opened.finished;
+    const stall = Math.max(during.stall, (await read()).stall);
+    const memory = (Math.max(0, during.peak - before.rss) + heap) / 1e6;
+    return { ready, total: ready + time, elements, stall, firstStall: before.stall, memory };
+  } finally {
+    await host.close();
+    fs.rmSync(probe.readings, { force: true });
+  }
+}
+
+const browser = await launchBrowser();
+const repo = generate(FILES);
+const peer = await servePeer(`${repo.git("diff")}\n`);
+try {
+  const [ours, theirs] = [{ times: [] }, { times: [] }];
+  const usual = await review(browser, repo, SCROLL_STOPS, async (url) => {
+    for (let run = 0; run < RUNS; run++) {
+      for (const [side, address] of [
+        [ours, url],
+        [theirs, peer.url],
+      ]) {
+        const painted = await paint(browser, address);
+        side.times.push(painted.time);
+        side.code ??= await gzippedCode(painted);
+        await painted.page.close();
+      }
+    }
+  });
+  console.log(`1,000 files:${repo.git("diff", "--shortstat").replace(/^[^,]*,/, "")}`);
+  report("command to URL", usual.ready, "ms");
+  report("first rows painted", median(ours.times), "ms");
+  report("first rows painted by CodeView", median(theirs.times), "ms");
+  report("ratio", median(ours.times) / median(theirs.times), "×", 0.5);
+  report("gzipped code before that paint", ours.code, "KB", 60);
+  report("gzipped code before CodeView's", theirs.code, "KB");
+  report("most DOM elements", usual.elements, "", 3000);
+  report("longest stall of the host, loading the engine", usual.firstStall, "ms", 50);
+  report("longest stall of the host", usual.stall, "ms", 50);
+  report("command to first paint", usual.total, "ms");
+  report("memory", usual.memory, "MB");
+
+  const large = await review(browser, generate(FILES * 10), SCROLL_STOPS / 4);
+  console.log("10,000 files:");
+  report("most DOM elements", large.elements, "", 3000);
+  report("longest stall of the host", large.stall, "ms", 50);
+  report("command to first paint", large.total, "ms");
+  report("growth of that time", large.total / usual.total, "×", 10);
+  report("memory", large.memory, "MB");
+  report("growth of memory", large.memory / usual.memory, "×", 10);
+} finally {
+  peer.close();
+  await browser.close();
+}
