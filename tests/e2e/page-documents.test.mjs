@@ -59,7 +59,7 @@ test("text in a document can be commented on, replaced and struck out", async (t
   await sees(page.locator("td code"), "a|b");
   await sees(page, '<script>document.title = "ran"</script>');
   await page.getByText("a link").click();
-  assert.match(await page.title(), /guide\.md/);
+  assert.match(await page.title(), /^Document review/);
   assert.equal(await button(page, "Approve").count(), 0, "only a gate offers Approve");
 
   await selectText(page, "retry the", "batch");

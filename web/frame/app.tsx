@@ -24,7 +24,7 @@ export function App() {
   const { review, theme, ending, dialog } = state;
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = theme;
-    document.title = `${review.title} · signoff`;
+    document.title = `${review.title} · ${review.directory.split(/[\\/]/).at(-1)}`;
   }, [theme, review.title]);
   if (ending) return <Outcome ending={ending} />;
 

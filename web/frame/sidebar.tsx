@@ -175,7 +175,8 @@ function FileEntry({ file, name }: { file: File; name: string }) {
 function CommentCount({ file }: { file: File }) {
   const count = commentsOn(file).length;
   return count === 0 ? null : (
-    <span class="badge info" role="img" aria-label={counted(count, "comment")}>
+    <span class="comment-count" role="img" aria-label={counted(count, "comment")}>
+      <Icon name="comment" />
       {count}
     </span>
   );

@@ -51,14 +51,13 @@ function highlight(lines: string[], lang: string): Span[][] {
   });
 }
 
-const ready = WebAssembly.compileStreaming(fetch("syntax.wasm")).then(init);
+const ready = WebAssembly.compileStreaming(fetch("syntax.wasm")).then(init, () => null);
 
 addEventListener("message", async ({ data: { id, language, blocks } }: MessageEvent<Job>) => {
   const result: Result = { id, blocks: [] };
   try {
-    await ready;
     const lang = languageOf(language);
-    if (lang) result.blocks = blocks.map((lines) => highlight(lines, lang));
+    if (lang && (await ready)) result.blocks = blocks.map((lines) => highlight(lines, lang));
   } finally {
     postMessage(result);
   }
