@@ -90,3 +90,54 @@ impl Git {
         Err(Error::usage("There is no main or master branch to compare with. Name one with --base REF."))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{jumble, seeded};
+
+    const RECORDS: &[&str] =
+        &["\0", " ", "#", "# branch.oid ", "1 ", "2 ", "u ", "? ", "a b c d e ", ":100644 ", "0 ", "R100", "é"];
+    const PATCH: &[&str] = &[
+        "\n",
+        "\r\n",
+        "\ndiff --git ",
+        "\n--- ",
+        "\n+++ ",
+        "\nrename to ",
+        "\nindex ",
+        "a/",
+        "b/",
+        "/dev/null",
+        "\"",
+        "\\",
+        "\\377",
+        "é",
+        " ",
+        "\n@@ -1,2 +1,2 @@\n",
+        "\n@@ -4294967295 +0,0 @@\n",
+        "+",
+        "-",
+    ];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn damaged_listings_give_only_paths_that_are_in_them(output in jumble(RECORDS)) {
+            let statuses = status::parse(output.as_bytes()).entries.into_iter().map(|entry| entry.path);
+            for path in statuses.chain(changes::parse(output.as_bytes()).iter().map(|change| change.path().to_vec())) {
+                prop_assert!(output.contains(str::from_utf8(&path).unwrap()));
+            }
+        }
+
+        #[test]
+        fn damaged_patches_give_only_numbered_lines_that_are_in_them(text in jumble(PATCH)) {
+            for line in patch::files(&text).flat_map(|file| file.hunks).flat_map(|hunk| hunk.lines) {
+                prop_assert!(line.old.or(line.new).is_some() && text.contains(&line.text));
+            }
+        }
+    }
+}
