@@ -11,7 +11,10 @@ export function useConversation() {
     canInterrupt: false,
     isConnected: false,
   });
+  // A browser allows six connections to a server, which a few tabs in the background would use up.
+  const isVisible = useVisible();
   useEffect(() => {
+    if (!isVisible) return;
     const events = new EventSource("api/ask/events");
     events.onmessage = (message) => {
       const { status, canInterrupt, ids, changed }: Update = JSON.parse(message.data);
@@ -22,8 +25,18 @@ export function useConversation() {
     };
     events.onerror = () => setConversation((before) => ({ ...before, isConnected: false }));
     return () => events.close();
-  }, []);
+  }, [isVisible]);
   return conversation;
+}
+
+function useVisible() {
+  const [isVisible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const note = () => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", note);
+    return () => document.removeEventListener("visibilitychange", note);
+  }, []);
+  return isVisible;
 }
 
 /** Kept in the tab's storage, so that a reload does not lose it. */

@@ -58,6 +58,8 @@ impl Turn {
                 self.write(text.get(self.open_block_bytes..).unwrap_or_default());
                 self.open_block_bytes = 0;
             }
+            // A step that failed, and is tried again, leaves its block open.
+            EventKind::StepStarted { .. } => self.open_block_bytes = 0,
             EventKind::ToolStarted { name, .. } => self.progress.push(Progress::Tool(name.clone())),
             // With no text seen, the transcript is left to decide.
             EventKind::Ended(Outcome::Succeeded) if !self.text.is_empty() => self.result = Some(Ok(self.text.clone())),
