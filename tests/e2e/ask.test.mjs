@@ -4,6 +4,7 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { answer, ask, held, outcomes, panelShows, submitPlan } from "../support/ask.mjs";
+import * as ui from "../support/page.mjs";
 import { VERSIONS } from "../support/programs.mjs";
 import { createRepo } from "../support/repo.mjs";
 import { startSignoff } from "../support/signoff.mjs";
@@ -11,6 +12,7 @@ import { pkg, scratch, until, writeFiles } from "../support/util.mjs";
 
 const project = () => createRepo({ "a.js": "one\n", "notes.md": "# Notes\n" }, { "a.js": "one\ntwo\n" }).dir;
 const done = (text, quick = false) => ({ type: "done", answer: text, quick });
+const openPage = await ui.browserForTests();
 
 /** A new session with a diff review, which is dismissed when the test ends. */
 async function reviewed(t, host) {
@@ -28,6 +30,71 @@ async function working(host, session) {
   await host.prompt(session, "work");
   await until(() => host.model.turns().length > before, "the turn to start");
   return work;
+}
+
+async function askInPanel(page, question) {
+  await ui.field(page, "Question").fill(question);
+  await ui.button(page, "Send question").click();
+}
+
+async function panelInDiff(t, host) {
+  const { session, review } = await reviewed(t, host);
+  const page = await openPage(t, review);
+  const panel = page.getByRole("complementary", { name: "Ask" });
+  const end = held("It is **needed**", " twice. <img src=x onerror=alert(1)>");
+  host.script = ({ last }) =>
+    last.role === "tool" ? end.reply() : { toolCalls: [{ name: "read", input: { path: "a.js" } }] };
+  await ui.lineNumber(page, "a.js", 2).click();
+  await ui.button(page.locator(".editor"), /^Ask/).click();
+  await askInPanel(page, "Why two?");
+  await panel.locator("strong", { hasText: "needed" }).waitFor();
+  await ui.sees(panel, "Tools: read");
+  assert.match(host.model.turns().at(-2).last.text, /a\.js, line 2:\n```\ntwo\n```/);
+
+  await ui.field(page, "Question").fill("Half a thought");
+  await page.reload();
+  await ui.button(page, "Ask").click();
+  await ui.sees(panel, "Why two?");
+  assert.equal(await ui.field(page, "Question").inputValue(), "Half a thought");
+  end.release();
+  await ui.button(panel, "Add as comment").click();
+  assert.equal(await panel.locator("img").count(), 0);
+  const { comment } = await until(async () => (await review.state()).draft.comments[0], "the comment");
+  assert.match(comment.body, /^It is \*\*needed\*\* twice/);
+  assert.deepEqual([comment.anchor.path, comment.anchor.quote.lines], ["a.js", ["two"]]);
+
+  host.script = () => held("Well").reply();
+  await askInPanel(page, "Slow?");
+  await ui.sees(panel, "Well");
+  await ui.button(panel, "Stop").click();
+  await ui.sees(panel, "The answer was stopped.");
+
+  await working(host, session);
+  await askInPanel(page, "Now?");
+  await ui.button(panel, "Ask when it finishes").waitFor();
+  await ui.assertAccessible(page, "the Ask panel");
+  await ui.button(panel, "Interrupt and ask now").click();
+  await ui.sees(panel, "Because.");
+  assert.equal(await panel.getByText("Now?", { exact: true }).count(), 1);
+}
+
+async function panelInPlan(t, host) {
+  const session = await host.newSession(host.projectDir, { agent: "plan" });
+  host.script = () => submitPlan("# Plan\n\nPut jobs in a queue today.");
+  const plan = await host.opening(() => host.turn(session, "plan it"));
+  const page = await openPage(t, plan);
+  host.script = () => ({ text: [] });
+  await ui.selectText(page, "a queue");
+  await ui.press(page, "a");
+  await askInPanel(page, "Why?");
+  await ui.sees(page, "answer was empty");
+  host.script = () => "For order.";
+  await ui.button(page, "Ask again").click();
+  await ui.sees(page, "For order.");
+  await page.getByText("Quick answer", { exact: true }).waitFor();
+  assert.match(host.model.turns().at(-1).last.text, /line 3:\n```\na queue\n```\n\nWhy\?$/);
+  await plan.decide("approved");
+  await plan.finished;
 }
 
 for (const runtime of ["embedded", "cli"]) {
@@ -168,6 +235,9 @@ for (const runtime of ["embedded", "cli"]) {
       assert.equal((await answer(review, "Why?")).code, "session_gone");
       await assert.rejects(review.decide("annotated", { feedback: "Too late." }), /session has been deleted/);
     });
+
+    if (runtime === "cli") test("the panel, in a diff", (t) => panelInDiff(t, host));
+    else test("the panel, in a plan", (t) => panelInPlan(t, host));
   });
 }
 
