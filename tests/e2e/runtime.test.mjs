@@ -32,6 +32,12 @@ describe("the cli runtime", () => {
   test("the child loads none of the project's code, and leaves nothing behind", async () => {
     const review = await host.review(await host.newSession());
     const child = childOf(host);
+    assert.ok(
+      processes()
+        .find(([pid]) => pid === child)[2]
+        .startsWith(fs.realpathSync(host.binary)),
+      "it needs no Node",
+    );
     assert.equal((await answer(review, "Why?")).answer, "ok");
     await review.decide("approved");
     await review.finished;

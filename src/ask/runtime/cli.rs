@@ -74,8 +74,9 @@ impl Dialect for Parent<'_> {
 }
 
 /// The ways to start `signoff`, best first.
-fn launchers() -> Vec<(String, Command)> {
+fn launchers(directory: &str) -> Vec<(String, Command)> {
     if let Some(program) = env::var("SIGNOFF_BIN") {
+        let program = if program.contains(['/', '\\']) { path::resolve(directory, &program) } else { program };
         return vec![(format!("`{program}` (SIGNOFF_BIN)"), Command::new(program))];
     }
     let script = path::join(&[&shim::package_directory(), "cli.js"]);
@@ -87,7 +88,7 @@ fn launchers() -> Vec<(String, Command)> {
 pub async fn show(request: &Request, context: Context<'_>) -> Result<Outcome> {
     let parent = Parent { request, caller: context.caller, has_started: Cell::new(false), result: RefCell::default() };
     let mut attempts = Vec::new();
-    for (name, command) in launchers() {
+    for (name, command) in launchers(&request.directory) {
         // Not in the project, whose `bunfig.toml` and `.env` Bun would load. The parent opens the browser.
         let command = command.args(["serve"]).directory(&shim::package_directory()).env("SIGNOFF_BROWSER", "none");
         let ending = child::run(command.env("SIGNOFF_STATE_DIR", &env::state_directory()), &parent, context).await;
