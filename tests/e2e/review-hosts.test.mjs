@@ -199,6 +199,18 @@ describe("in one host", () => {
     assert.match(host.model.turns()[1].last.text, /line 3\n\n```\nSecond line\.\n```\n\nWhy\?/);
   });
 
+  test("a compaction does not show the model the address either", async () => {
+    const session = await newSession();
+    const review = await host.review(session);
+    await host.turn(session, "hello");
+    host.script = () => "## Objective\nGreet.\n\n## Next Move\nNone.";
+    await host.api("POST", `/session/${session}/compact`, {});
+    await host.wait(session);
+    assert.equal(host.model.turns().length, 2);
+    assert.doesNotMatch(JSON.stringify(host.model.requests), /\/r\/|notice was shown/);
+    await review.decide("dismissed");
+  });
+
   test("a second command shows the open review again", async () => {
     const session = await newSession();
     const review = await host.review(session);

@@ -96,8 +96,9 @@ async fn register_hooks(ctx: &Js, engine: &Js, warn: &Rc<dyn Fn(String)>) {
 }
 
 async fn run_hook(engine: Js, name: &'static str, input: Js, warn: Rc<dyn Fn(String)>) -> Result<Js> {
-    notices::strip(&input);
-    if matches!(name, "compaction" | "title") {
+    let is_housekeeping = matches!(name, "compaction" | "title");
+    notices::strip(&input, !is_housekeeping);
+    if is_housekeeping {
         return Ok(Js::UNDEFINED);
     }
     // The completion check runs inside the idle hook, under a timeout of its own.

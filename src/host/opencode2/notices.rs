@@ -69,16 +69,16 @@ impl Notices {
     }
 }
 
-/// Takes our notices out of a model request.
-pub fn strip(request: &Js) {
+/// Takes our notices out of a model request. `is_whole` unless the host will add a prompt of its own.
+pub fn strip(request: &Js, is_whole: bool) {
     let Some(messages) = request.get("messages").items() else { return };
     let is_notice = |message: &Js| Origin::of(&message.text("id")) == Some(Origin::Notice);
-    let mut ends_with_assistant =
-        messages.iter().rfind(|message| !is_notice(message)).is_none_or(|last| last.text("role") == "assistant");
-    for (index, _) in messages.iter().enumerate().rev().filter(|(_, message)| is_notice(message)) {
-        // Providers refuse a request that ends on an assistant message, so there one placeholder stays.
-        if !std::mem::take(&mut ends_with_assistant) {
-            let _ = request.get("messages").call("splice", args![index as u32, 1]);
-        }
+    // Providers refuse a request that ends on an assistant message, so there the last placeholder stays.
+    let last_other = messages.iter().rfind(|message| !is_notice(message));
+    let keeps_last = is_whole && last_other.is_none_or(|last| last.text("role") == "assistant");
+    for (index, _) in
+        messages.iter().enumerate().rev().skip(keeps_last.into()).filter(|(_, message)| is_notice(message))
+    {
+        let _ = request.get("messages").call("splice", args![index as u32, 1]);
     }
 }

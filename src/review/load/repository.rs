@@ -19,6 +19,7 @@ use crate::sys::{fs, path};
 use crate::text::{count, digest};
 use crate::{Error, Result};
 
+const MAX_FILES: usize = 20_000;
 const PARALLEL_READS: usize = 16;
 
 pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Result<Loaded> {
@@ -44,6 +45,13 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
         if changes.len() < all {
             notes.push(format!("Not shown: {} outside {scope}/.", count(all - changes.len(), "changed file")));
         }
+    }
+
+    if changes.len() > MAX_FILES {
+        return Err(Error::new(format!(
+            "{} files have changed, and a review holds up to {MAX_FILES}. Add build output to .gitignore, or review one directory.",
+            changes.len()
+        )));
     }
 
     let mut sources = read(&git, changes, comparison.ends_on_disk()).await?;
