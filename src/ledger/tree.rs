@@ -1,7 +1,7 @@
 //! The fingerprint of a working tree: its commit, and a digest of each file that differs from it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use futures::future::{FutureExt, LocalBoxFuture, Shared};
@@ -16,6 +16,7 @@ use crate::sys::{fs, path};
 /// A larger file is known by its size and time, and never read.
 const MAX_HASHED_BYTES: usize = 2 << 20;
 const PARALLEL_READS: usize = 16;
+const REMEMBERED_COMMIT_PAIRS: usize = 4;
 
 /// Staging a file does not change this.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +33,12 @@ pub struct Snapshot {
     pub root: String,
     pub status: Status,
     pub tree: Tree,
+    committed: Rc<Committed>,
 }
+
+/// The paths that differ between two commits, for the last few pairs that were asked about. They never change, and
+/// after a commit the same question comes with every turn.
+type Committed = RefCell<VecDeque<([Option<String>; 2], Vec<String>)>>;
 
 impl Snapshot {
     /// Outside a repository, an error with code [`crate::git::NOT_A_REPOSITORY`].
@@ -43,7 +49,7 @@ impl Snapshot {
         let digests =
             paths.map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path).await));
         let dirty = stream::iter(digests).buffer_unordered(PARALLEL_READS).collect().await;
-        Ok(Self { tree: Tree { head: status.head.clone(), dirty }, root, status })
+        Ok(Self { tree: Tree { head: status.head.clone(), dirty }, root, status, committed: Rc::default() })
     }
 
     /// The paths whose content is not what it was in `earlier`. Committing a file does not change it.
@@ -69,6 +75,10 @@ impl Snapshot {
     }
 
     async fn committed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
+        let pair = [earlier.head.clone(), self.tree.head.clone()];
+        if let Some((_, paths)) = self.committed.borrow().iter().find(|(known, _)| *known == pair) {
+            return Ok(paths.clone());
+        }
         let arguments: &[&str] = match (&earlier.head, &self.tree.head) {
             (Some(old), Some(new)) => &["diff-tree", "-r", "-z", "--name-only", "--end-of-options", old, new],
             (Some(only), None) | (None, Some(only)) => {
@@ -76,7 +86,12 @@ impl Snapshot {
             }
             (None, None) => return Ok(Vec::new()),
         };
-        Ok(Git::new(&self.root).run(arguments, None).await?.text().split_terminator('\0').map(Into::into).collect())
+        let output = Git::new(&self.root).run(arguments, None).await?.text();
+        let paths: Vec<String> = output.split_terminator('\0').map(Into::into).collect();
+        let mut committed = self.committed.borrow_mut();
+        committed.push_front((pair, paths.clone()));
+        committed.truncate(REMEMBERED_COMMIT_PAIRS);
+        Ok(paths)
     }
 }
 
@@ -112,6 +127,7 @@ type Taking = Shared<LocalBoxFuture<'static, Result<Rc<Snapshot>>>>;
 #[derive(Default)]
 pub struct Trees {
     latest: RefCell<Option<(String, Taking)>>,
+    committed: Rc<Committed>,
 }
 
 impl Trees {
@@ -119,9 +135,9 @@ impl Trees {
     pub async fn current(&self, directory: &str) -> Result<Rc<Snapshot>> {
         let kept = self.latest.borrow().clone().filter(|(taken_in, _)| taken_in == directory);
         let (_, taking) = kept.unwrap_or_else(|| {
-            let owned = directory.to_owned();
-            let latest =
-                (owned.clone(), async move { Snapshot::take(&owned).await.map(Rc::new) }.boxed_local().shared());
+            let (owned, committed) = (directory.to_owned(), self.committed.clone());
+            let taking = async move { Ok(Rc::new(Snapshot { committed, ..Snapshot::take(&owned).await? })) };
+            let latest = (directory.to_owned(), taking.boxed_local().shared());
             self.latest.replace(Some(latest.clone()));
             latest
         });

@@ -1,0 +1,236 @@
+//! One run from start to end: whether it is needed, the command, the verdict, and who hears of it.
+
+use std::pin::pin;
+
+use futures::channel::oneshot;
+use futures::future::{Either, FutureExt, Shared, select};
+
+use super::machine::{Decision, Failure, Finding, Input, Run};
+use super::output::Digest;
+use super::runner::{self, Ending, Finished, Job};
+use super::source::{Check, Source};
+use super::watch::Watch;
+use super::{Checker, cheap, log_file, turn, wording};
+use crate::host::{Delivery, Level, Origin, Prompt, Role, SESSION_GONE};
+use crate::ledger::{CheckRecord, CheckVerdict, Snapshot};
+use crate::sys::{fs, log, time};
+use crate::{Result, secrets};
+
+/// A toast fades, so a long run is announced again.
+const REMINDER_MS: u64 = 30_000;
+
+pub struct Attempt<'a> {
+    pub checker: &'a Checker,
+    pub watch: &'a Watch,
+    pub run: Run,
+    pub cancelled: Shared<oneshot::Receiver<()>>,
+}
+
+impl Attempt<'_> {
+    pub async fn make(self) {
+        let _exclusive = self.watch.exclusive.lock().await;
+        let made = self.try_to_make().await;
+        self.watch.machine.borrow_mut().skip(self.run.id);
+        if let Some(error) = made.err().filter(|error| !error.is(SESSION_GONE)) {
+            let text = format!("The check has stopped. {error}");
+            if self.watch.reported.replace(text.clone()) != text {
+                self.checker.tell(&self.watch.session, Level::Error, text);
+            }
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.clone().now_or_never().is_some()
+    }
+
+    async fn try_to_make(&self) -> Result<()> {
+        let services = &self.checker.services;
+        let record = services.ledgers.read(&self.watch.session).await?.check;
+        let Some(check) = self.runnable(&record).await? else { return Ok(()) };
+        // Outside a repository, or when git fails, the verdict has no tree.
+        let snapshot = services.ledgers.trees.current(services.host.directory()).await.ok();
+        let snapshot = snapshot.as_deref();
+        // Looked at before the command runs, as that may write files too.
+        let files_touched = match snapshot {
+            Some(snapshot) => self.run.has_worked || turn::files_touched(snapshot, self.run.since_ms).await,
+            None => self.run.has_worked,
+        };
+        if self.is_cancelled() || !self.run.is_owed && !files_touched && self.can_do_without(&check, &record) {
+            return Ok(());
+        }
+
+        let finished = self.execute(&check).await;
+        let (mut verdict, mut finding) = self.judge(&check, finished, snapshot).await;
+        if self.is_cancelled() {
+            return Ok(());
+        }
+        let mut baseline = record.baseline.filter(|baseline| baseline.script == verdict.script);
+        if let Finding::Failed(failure) = &mut finding {
+            (failure.files_touched, failure.agent_asked) = (files_touched, self.agent_asked().await);
+            if baseline.is_none() {
+                baseline = Some(cheap::baseline(&check.script, services.host.directory(), snapshot).await);
+            }
+        } else if let Some(baseline) = baseline.take_if(|_| verdict.passed) {
+            verdict.warnings = cheap::warnings(&baseline, services.host.directory(), snapshot).await;
+        } else if let Some(earlier) =
+            record.verdict.filter(|earlier| earlier.tree.is_some() && earlier.tree == verdict.tree)
+        {
+            // Running it again does not make a cheap pass a sound one.
+            verdict.warnings = if verdict.passed { earlier.warnings } else { Vec::new() };
+        }
+
+        let decision = self.watch.machine.borrow_mut().conclude(self.run.id, finding, time::now_ms());
+        let Some(decision) = decision else { return Ok(()) };
+        verdict.stopped = wording::stop_reason(decision, &self.checker.options);
+        self.watch.failing.replace((decision == Decision::Retry).then_some(check));
+        self.watch.reported.take();
+        let saved = services.ledgers.update(&self.watch.session, |ledger| {
+            (ledger.check.verdict, ledger.check.baseline) = (Some(verdict.clone()), baseline);
+            ledger.check.is_newly_armed = false;
+        });
+        if let Err(error) = saved.await {
+            self.checker.tell(&self.watch.session, Level::Warning, format!("The verdict was not kept. {error}"));
+        }
+        self.announce(&verdict, decision).await
+    }
+
+    /// The session's check, if it has one that may run after this turn.
+    async fn runnable(&self, record: &CheckRecord) -> Result<Option<Check>> {
+        let (host, session) = (&self.checker.services.host, &self.watch.session);
+        let is_automatic = self.run.attempt.is_some();
+        if record.off && is_automatic {
+            return Ok(None);
+        }
+        let failing = self.watch.failing.borrow().clone();
+        let found = match failing {
+            None => self.checker.sources(session).check(record).await?,
+            failing => failing,
+        };
+        let Some(check) = found else { return Ok(None) };
+        // A session can be moved to another project.
+        let (described, agents) = futures::join!(host.session(session), host.agents());
+        let may_edit = turn::may_edit(&self.watch.agent.borrow(), &agents.unwrap_or_default());
+        if described?.directory != host.directory() || is_automatic && !may_edit {
+            return Ok(None);
+        }
+        if !check.may_run() && record.shown != Some(check.script.digest()) {
+            self.checker.note_shown(session, &check).await?;
+            self.checker.tell(session, Level::Warning, wording::description(&check));
+        }
+        Ok(check.may_run().then_some(check))
+    }
+
+    /// After a turn that changed nothing, only the session's own check runs, and only until it has passed.
+    fn can_do_without(&self, check: &Check, record: &CheckRecord) -> bool {
+        let has_passed =
+            record.verdict.as_ref().is_some_and(|last| last.passed && last.script == check.script.digest());
+        self.run.attempt.is_some() && (check.source != Source::Session || has_passed && !record.is_newly_armed)
+    }
+
+    async fn execute(&self, check: &Check) -> Result<Finished> {
+        let (host, options, session) = (&self.checker.services.host, &self.checker.options, &self.watch.session);
+        let log = log_file(session);
+        let seconds = if options.timeout_seconds == 0 { u32::MAX } else { options.timeout_seconds };
+        let job = Job {
+            script: &check.script,
+            directory: host.directory(),
+            timeout_ms: u64::from(seconds) * 1000,
+            log: &log,
+        };
+        let reminders = async {
+            for elapsed in (0..).map(|count| count * REMINDER_MS) {
+                let text = wording::running(&check.script, self.run.attempt, options, (elapsed > 0).then_some(elapsed));
+                host.toast(session, Level::Info, &text).await;
+                time::sleep(REMINDER_MS).await;
+            }
+        };
+        match select(pin!(runner::run(job, self.cancelled.clone().map(drop))), pin!(reminders)).await {
+            Either::Left((finished, _)) => finished,
+            Either::Right((_, running)) => running.await,
+        }
+    }
+
+    async fn judge(
+        &self,
+        check: &Check,
+        finished: Result<Finished>,
+        snapshot: Option<&Snapshot>,
+    ) -> (CheckVerdict, Finding) {
+        let verdict = CheckVerdict {
+            command: secrets::mask(&check.script.command),
+            script: check.script.digest(),
+            at_ms: time::now_ms(),
+            tree: snapshot.map(|snapshot| snapshot.tree.clone()),
+            ..CheckVerdict::default()
+        };
+        let finished = match finished {
+            Ok(finished) => finished,
+            Err(error) => {
+                let output = error.to_string();
+                return (CheckVerdict { first_error: Some(output.clone()), output, ..verdict }, Finding::CannotStart);
+            }
+        };
+        let log = log_file(&self.watch.session);
+        let digest = Digest::of(&finished.stdout, &finished.stderr, wording::output_budget(&log));
+        if !digest.is_cut || finished.ending == Ending::Cancelled {
+            fs::remove(&log).await.unwrap_or_else(log::warn);
+        }
+        let output = wording::output(&digest, &finished.ending, self.checker.options.timeout_seconds);
+        let passed = matches!(&finished.ending, Ending::Exited(exit) if exit.succeeded());
+        let failure = || Failure {
+            signature: digest.signature(),
+            tree: verdict.tree.as_ref().map(|tree| crate::text::digest(serde_json::to_vec(tree).unwrap_or_default())),
+            files_touched: false,
+            agent_asked: false,
+        };
+        let finding = if passed { Finding::Passed } else { Finding::Failed(failure()) };
+        let first_error = digest.first_error.filter(|_| finished.ending != Ending::TimedOut);
+        let verdict = CheckVerdict {
+            passed,
+            first_error: first_error.or_else(|| output.lines().next_back().map(Into::into)).filter(|_| !passed),
+            output,
+            duration_ms: finished.duration_ms,
+            log: (digest.is_cut && finished.is_logged).then_some(log),
+            ..verdict
+        };
+        (verdict, finding)
+    }
+
+    async fn agent_asked(&self) -> bool {
+        let messages = self.checker.services.host.messages(&self.watch.session).await.unwrap_or_default();
+        // Questions from the review page, and their answers, may have come since.
+        let asked_at = |message: &crate::host::Message| Origin::of(&message.id) == Some(Origin::Ask);
+        let last_task = messages.iter().rposition(|message| message.role == Role::User && !asked_at(message));
+        let turn = messages[last_task.unwrap_or(0)..].iter().take_while(|message| !asked_at(message));
+        let answer = turn.filter(|message| message.role == Role::Assistant).last();
+        answer.is_some_and(|answer| turn::ends_with_question(&answer.text))
+    }
+
+    async fn announce(&self, verdict: &CheckVerdict, decision: Decision) -> Result<()> {
+        let (host, session) = (&self.checker.services.host, &self.watch.session);
+        let text = wording::result(verdict, self.run.attempt, &self.checker.options);
+        if decision != Decision::Retry {
+            let level = match (verdict.passed, verdict.warnings.is_empty()) {
+                (true, true) => Level::Success,
+                (true, false) => Level::Warning,
+                (false, _) => Level::Error,
+            };
+            self.checker.tell(session, level, text);
+            return Ok(());
+        }
+        // Where the session was idle during the run, it may be answering the review page now.
+        if !self.checker.idle_hook_fires.get() && self.watch.machine.borrow().was_questioned() {
+            select(pin!(host.wait(session)), self.cancelled.clone()).await;
+        }
+        if self.is_cancelled() {
+            return Ok(());
+        }
+        host.notice_before_step(session, &text).await;
+        let prompt = wording::retry_prompt(&verdict.output, verdict.log.as_deref());
+        let sent = host.prompt(Prompt::new(session, Origin::Check, prompt, Delivery::Steer)).await;
+        sent.map_err(|error| {
+            self.watch.machine.borrow_mut().handle(Input::Failed);
+            error.context("Its failure could not be sent to the agent")
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads what was asked of the check: from a slash command, from a line in a prompt, or from a project's file.
+
+use super::fence::{self, Block};
+use super::script;
+use crate::ledger::Script;
+use crate::{Error, Result};
+
+const NAMES: [&str; 2] = ["/signoff-check", "/completion-check-command"];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Order {
+    Arm(Script),
+    Run,
+    Status,
+    Off,
+    On,
+    Trust,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Directive {
+    pub order: Order,
+    /// The text around the order, which is for the agent.
+    pub task: String,
+    /// All that was typed but the command's name.
+    pub arguments: String,
+}
+
+/// The arguments of the slash command.
+pub fn from_arguments(arguments: &str) -> Result<Directive> {
+    read("", arguments)
+}
+
+/// The order on the first line of `prompt` that begins with the command's name, if there is one.
+pub fn from_prompt(prompt: &str) -> Option<Result<Directive>> {
+    if !NAMES.iter().any(|name| prompt.contains(name)) {
+        return None;
+    }
+    let text = unquote(prompt).unwrap_or_else(|| prompt.to_owned());
+    let (before, after) = command_lines(&text).next()?;
+    Some(read(before, after))
+}
+
+/// The block directly after a line that holds only the command's name.
+pub fn from_agents_file(text: &str) -> Option<Script> {
+    command_lines(&fence::with_unix_lines(text)).find_map(|(_, after)| {
+        let opens = ["```", "~~~"].iter().any(|fence| after.trim_start().starts_with(fence));
+        let block = opens.then(|| fence::blocks(after).into_iter().next())??;
+        script::from_block(&block).filter(|script| !script.command.is_empty())
+    })
+}
+
+/// A file that is all command, with or without a fence.
+pub fn from_command_file(text: &str) -> Option<Script> {
+    let text = &fence::with_unix_lines(text);
+    let fenced = text.lines().any(|line| line.starts_with("```") || line.starts_with("~~~"));
+    let script = if fenced { choose(text, &fence::blocks(text))?.1 } else { script::from_text(text) };
+    script.command.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#')).then_some(script)
+}
+
+/// What comes before and after the name, for each line that begins with it and is not quoted.
+fn command_lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut blocks = fence::blocks(text).into_iter().peekable();
+    let mut in_diff = false;
+    fence::lines(text).filter_map(move |(start, line)| {
+        while blocks.next_if(|block| block.span.end <= start).is_some() {}
+        in_diff |= line.starts_with("@@ -");
+        let indent = line.len() - line.trim_start_matches(' ').len();
+        // An unchanged line of a pasted diff begins with a space.
+        let quoted = indent > 3 || in_diff && indent > 0 || blocks.peek().is_some_and(|block| block.span.start < start);
+        let rest = NAMES.iter().find_map(|name| line[indent..].strip_prefix(name)).filter(|_| !quoted)?;
+        let whole_name = rest.chars().next().is_none_or(|next| next.is_whitespace() || next == '`');
+        whole_name.then(|| (&text[..start], &text[start + line.len() - rest.len()..]))
+    })
+}
+
+fn read(before: &str, after: &str) -> Result<Directive> {
+    let directive = |order, task: &[&str]| Directive { order, task: join(task), arguments: join(&[before, after]) };
+    let (first_line, other_lines) = after.split_once('\n').unwrap_or((after, ""));
+    let verb = match first_line.trim().to_ascii_lowercase().as_str() {
+        "run" => Some(Order::Run),
+        "status" => Some(Order::Status),
+        "off" => Some(Order::Off),
+        "on" => Some(Order::On),
+        "trust" => Some(Order::Trust),
+        _ => after.trim().is_empty().then_some(Order::Status),
+    };
+    if let Some(order) = verb {
+        return Ok(directive(order, &[before, other_lines]));
+    }
+
+    let blocks = fence::blocks(after);
+    let (script, task) = match choose(after, &blocks) {
+        Some((block, script)) => (script, [before, &after[..block.span.start], &after[block.span.end..]]),
+        None if blocks.is_empty() => {
+            // After a task, more of the task may follow, so the command ends with its paragraph.
+            let text = after.trim_start();
+            let blank = fence::lines(text).find(|(_, line)| line.trim().is_empty() && !before.trim().is_empty());
+            let (command, rest) = text.split_at(blank.map_or(text.len(), |(at, _)| at));
+            (script::from_text(command), [before, rest, ""])
+        }
+        None => {
+            let tag = crate::text::shorten(blocks[0].info, 30);
+            return Err(Error::usage(format!(
+                "The code block is tagged `{tag}`, which is not a shell. Put the command in a ```bash block."
+            )));
+        }
+    };
+    if script.command.is_empty() {
+        return Err(Error::usage(
+            "The code block is empty. Put the command in it, as in /signoff-check ```npm test```",
+        ));
+    }
+    Ok(directive(Order::Arm(script), &task))
+}
+
+/// The block that holds the command, as the task may have blocks too: the one that `text` begins with, else the
+/// first with a shell's tag, else the first with none.
+fn choose<'a>(text: &str, blocks: &'a [Block<'a>]) -> Option<(&'a Block<'a>, Script)> {
+    let start = text.len() - text.trim_start().len();
+    let scripts = blocks.iter().filter_map(|block| Some((block, script::from_block(block)?)));
+    scripts.min_by_key(|(block, _)| (block.span.start != start, block.info.is_empty() || block.body.is_empty()))
+}
+
+fn join(parts: &[&str]) -> String {
+    parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// `opencode run` puts each argument that holds a space in double quotes, and a backslash before the quotes inside.
+/// `None` for a prompt that is not made that way.
+fn unquote(prompt: &str) -> Option<String> {
+    let (mut text, mut rest) = (String::new(), prompt);
+    // Bare words may be a command with quotes of its own, so only the name may come before the first quote.
+    let name = NAMES.iter().find_map(|name| prompt.strip_prefix(name)?.strip_prefix(' '));
+    name.unwrap_or(prompt).starts_with('"').then_some(())?;
+    while !rest.is_empty() {
+        let (argument, after) = match rest.strip_prefix('"') {
+            Some(inner) => {
+                let end = inner.match_indices('"').map(|(at, _)| at).find(|&at| !inner[..at].ends_with('\\'))?;
+                (inner[..end].contains(' ').then(|| inner[..end].replace("\\\"", "\""))?, &inner[end + 1..])
+            }
+            None => {
+                let (word, after) = rest.split_at(rest.find(' ').unwrap_or(rest.len()));
+                (word.to_owned(), after)
+            }
+        };
+        if !text.is_empty() {
+            text.push(if NAMES.iter().any(|name| argument.starts_with(name)) { '\n' } else { ' ' });
+        }
+        text += &argument;
+        match after.strip_prefix(' ') {
+            Some(next) => rest = next,
+            // Piped input follows on a new line.
+            None => return (after.is_empty() || after.starts_with('\n')).then(|| text + after),
+        }
+    }
+    Some(text)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,170 @@
+use proptest::prelude::*;
+
+use super::Input::*;
+use super::*;
+use crate::check::seeded;
+
+const USER: Input = UserMessage { at_ms: 0 };
+const FINISHED: Input = Finished { has_background_work: false };
+
+fn machine(max_retries: u32, stall_limit: u32) -> Machine {
+    Machine::new(Limits { max_retries, stall_limit }, 0)
+}
+
+fn failure(signature: u64, tree: Option<&str>) -> Failure {
+    Failure { signature, tree: tree.map(Into::into), files_touched: false, agent_asked: false }
+}
+
+/// The run that the inputs leave going.
+fn after(machine: &mut Machine, inputs: &[Input]) -> Option<Run> {
+    for &input in inputs {
+        machine.handle(input);
+    }
+    machine.running()
+}
+
+fn fail(machine: &mut Machine, turn: &[Input], failure: Failure) -> Decision {
+    let run = after(machine, &[turn, &[Step, FINISHED]].concat()).expect("a finished turn is checked");
+    let failure = Failure { files_touched: run.has_worked, ..failure };
+    machine.conclude(run.id, Finding::Failed(failure), 0).expect("nothing cancelled it")
+}
+
+#[test]
+fn only_a_turn_of_work_that_succeeded_is_checked() {
+    for inputs in [
+        &[USER, Step, Work, Interrupted, FINISHED][..],
+        &[USER, Step, Work, Failed, FINISHED],
+        &[FINISHED],
+        &[Question, Step, Work, FINISHED],
+        &[USER, Step, Question, Interrupted, Step, FINISHED],
+        &[USER, Step, Work, Finished { has_background_work: true }],
+    ] {
+        assert_eq!(after(&mut machine(10, 3), inputs), None, "{inputs:?}");
+    }
+    for inputs in [
+        &[USER, Step, Work, Question, Step, FINISHED][..],
+        &[USER, Step, Work, Finished { has_background_work: true }, Step, FINISHED],
+        &[USER, Step, Work, Failed, USER, Step, FINISHED],
+        &[USER, Step, Work, FINISHED, Question, Step, FINISHED],
+    ] {
+        assert!(after(&mut machine(10, 3), inputs).unwrap().is_owed, "{inputs:?}");
+    }
+    assert!(!after(&mut machine(10, 3), &[USER, Step, FINISHED]).unwrap().is_owed);
+}
+
+#[test]
+fn a_message_during_a_run_drops_its_result_and_the_work_is_checked_later() {
+    let mut machine = machine(10, 3);
+    let stale = after(&mut machine, &[USER, Step, Work, FINISHED]).unwrap();
+    assert_eq!(machine.handle(USER), Some(Action::Cancel));
+    let fresh = after(&mut machine, &[Step, FINISHED]).unwrap();
+    assert_eq!(machine.conclude(stale.id, Finding::Passed, 0), None);
+    assert_eq!((machine.running(), fresh.is_owed), (Some(fresh), true));
+}
+
+#[test]
+fn retries_run_out_and_a_user_message_brings_them_back() {
+    for max_retries in [0, 2] {
+        let mut machine = machine(max_retries, 0);
+        for _ in 0..2 {
+            machine.handle(USER);
+            for _ in 0..max_retries {
+                assert_eq!(fail(&mut machine, &[], failure(1, None)), Decision::Retry);
+            }
+            assert_eq!(fail(&mut machine, &[], failure(1, None)), Decision::Stop(Stop::OutOfRetries));
+        }
+    }
+}
+
+#[test]
+fn a_stall_is_the_same_failure_on_the_same_tree() {
+    let second = |turn: &[Input], first, second| {
+        let mut machine = machine(10, 2);
+        assert_eq!(fail(&mut machine, &[USER], first), Decision::Retry);
+        fail(&mut machine, turn, second)
+    };
+    let stalled = Decision::Stop(Stop::Stalled);
+    assert_eq!(second(&[Work], failure(1, Some("a")), failure(1, Some("a"))), stalled);
+    assert_eq!(second(&[], failure(1, Some("a")), failure(1, Some("a and a report"))), stalled);
+    assert_eq!(second(&[], failure(1, None), failure(1, None)), stalled);
+    assert_eq!(second(&[Work], failure(1, None), failure(1, None)), Decision::Retry);
+    assert_eq!(second(&[Work], failure(1, Some("a")), failure(1, Some("b"))), Decision::Retry);
+    assert_eq!(second(&[], failure(1, Some("a")), failure(2, Some("a"))), Decision::Retry);
+    assert_eq!(second(&[USER], failure(1, Some("a")), failure(1, Some("a"))), Decision::Retry);
+}
+
+#[test]
+fn a_run_that_the_user_asked_for_never_prompts() {
+    let mut machine = machine(10, 3);
+    let run = after(&mut machine, &[RunNow]).unwrap();
+    assert_eq!(machine.conclude(run.id, Finding::Failed(failure(1, None)), 0), Some(Decision::Report));
+}
+
+#[derive(Debug, Clone)]
+enum Move {
+    Input(Input),
+    /// Ends the latest run but this many.
+    Conclude(usize, Finding),
+    Skip(usize),
+}
+
+fn moves() -> impl Strategy<Value = Move> {
+    let rare = vec![USER, Question, Finished { has_background_work: true }, Failed, Interrupted, RunNow, Reset];
+    let failures = (0..2u64, prop::bool::weighted(0.1))
+        .prop_map(|(signature, agent_asked)| Finding::Failed(Failure { agent_asked, ..failure(signature, Some("a")) }));
+    let findings = prop_oneof![8 => failures, 1 => Just(Finding::Passed), 1 => Just(Finding::CannotStart)];
+    prop_oneof![
+        12 => prop::sample::select(vec![Step, Work, FINISHED]).prop_map(Move::Input),
+        2 => prop::sample::select(rare).prop_map(Move::Input),
+        8 => (0..2usize, findings).prop_map(|(back, finding)| Move::Conclude(back, finding)),
+        1 => (0..2usize).prop_map(Move::Skip),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn never_more_than_max_retries_and_never_two_runs_at_once(
+        max_retries in 0..4u32,
+        stall_limit in 0..4u32,
+        moves in prop::collection::vec(moves(), 0..200),
+    ) {
+        let mut machine = machine(max_retries, stall_limit);
+        let (mut started, mut live, mut retries) = (Vec::new(), None, 0);
+        for step in moves {
+            match step {
+                Move::Input(input) => {
+                    match machine.handle(input) {
+                        Some(Action::Start(run)) => {
+                            prop_assert_eq!(live.replace(run.id), None, "two runs at once");
+                            prop_assert!(run.attempt.is_none_or(|attempt| attempt <= max_retries + 1));
+                            started.push(run.id);
+                        }
+                        Some(Action::Cancel) => prop_assert!(live.take().is_some()),
+                        Some(Action::Postpone) | None => {}
+                    }
+                    if matches!(input, UserMessage { .. } | Reset) {
+                        retries = 0;
+                        prop_assert_eq!(live, None);
+                    }
+                }
+                Move::Conclude(back, finding) => {
+                    let Some(&id) = started.iter().rev().nth(back) else { continue };
+                    let may_retry = matches!(&finding, Finding::Failed(failure) if !failure.agent_asked);
+                    let decision = machine.conclude(id, finding, 0);
+                    prop_assert_eq!(decision.is_some(), live.take_if(|live| *live == id).is_some());
+                    if decision == Some(Decision::Retry) {
+                        retries += 1;
+                        prop_assert!(may_retry && retries <= max_retries);
+                    }
+                }
+                Move::Skip(back) => {
+                    let Some(&id) = started.iter().rev().nth(back) else { continue };
+                    machine.skip(id);
+                    live.take_if(|live| *live == id);
+                }
+            }
+        }
+    }
+}

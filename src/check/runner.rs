@@ -1,0 +1,154 @@
+//! Runs a check's command to its end, its timeout or its cancellation, and leaves no process behind.
+
+use std::pin::pin;
+
+use futures::future::{Either, FutureExt, select};
+use futures::lock::Mutex;
+
+use super::output::Capture;
+use super::script;
+use crate::ledger::Script;
+use crate::sys::process::{Child, Command, Exit};
+use crate::sys::stream::Reader;
+use crate::sys::time::{self, Pace};
+use crate::sys::{env, fs, log, path};
+use crate::{Error, Result};
+
+/// The watchdog gives processes half a second to clean up.
+const STOP_MS: u64 = 2000;
+/// For a `tee` that is a moment behind the shell.
+const LAST_WORDS_MS: u64 = 200;
+/// A daemon that left the process group may hold the pipes open for ever.
+const DRAIN_MS: u64 = 2000;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Exited(Exit),
+    TimedOut,
+    Cancelled,
+}
+
+pub struct Job<'a> {
+    pub script: &'a Script,
+    pub directory: &'a str,
+    pub timeout_ms: u64,
+    pub log: &'a str,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub duration_ms: u64,
+    pub stdout: Capture,
+    pub stderr: Capture,
+    /// False if the log could not be written.
+    pub is_logged: bool,
+}
+
+/// An error means that the shell could not start.
+pub async fn run(job: Job<'_>, cancelled: impl Future<Output = ()>) -> Result<Finished> {
+    // Windows has no process groups to outlive us in, and no `sh`.
+    let watchdog = Command::new("/bin/sh").args(["-c", include_str!("watchdog.sh")]).piped_stdin().own_group();
+    let watchdog = (!env::is_windows()).then(|| watchdog.spawn().ok()).flatten();
+    let mut child = start(&job).await?;
+    let started_ms = time::now_ms();
+    if let Some((watchdog, pid)) = watchdog.as_ref().zip(child.handle.pid()) {
+        watchdog.write(&format!("{pid}\n"));
+    }
+
+    let log = Mutex::new(create_log(job.log).await.inspect_err(|error| log::warn(error)).ok());
+    let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+    let handle = &child.handle;
+    let (ending, duration_ms) = {
+        let pumps = async {
+            futures::join!(pump(&mut child.stdout, &mut stdout, &log), pump(&mut child.stderr, &mut stderr, &log))
+        };
+        let pumps = pumps.shared();
+        let end = async {
+            let ending = match select(pin!(time::timeout(job.timeout_ms, handle.wait())), pin!(cancelled)).await {
+                Either::Left((Some(exit), _)) => Ending::Exited(exit?),
+                Either::Left((None, _)) => Ending::TimedOut,
+                Either::Right(_) => Ending::Cancelled,
+            };
+            let duration_ms = time::now_ms().saturating_sub(started_ms);
+            if matches!(ending, Ending::Exited(_)) {
+                time::timeout(LAST_WORDS_MS, pumps.clone()).await;
+            } else if let Some(watchdog) = &watchdog {
+                watchdog.close_stdin();
+                time::timeout(STOP_MS, watchdog.wait()).await;
+            }
+            handle.signal("SIGKILL");
+            if ending != Ending::Cancelled {
+                time::timeout(DRAIN_MS, pumps.clone()).await;
+            }
+            Ok::<_, Error>((ending, duration_ms))
+        };
+        match select(pin!(end), pumps.clone()).await {
+            Either::Left((ended, _)) => ended,
+            Either::Right((_, end)) => end.await,
+        }?
+    };
+    append(&log, &(stdout.finish() + &stderr.finish())).await;
+    Ok(Finished { ending, duration_ms, stdout, stderr, is_logged: log.into_inner().is_some() })
+}
+
+async fn start(job: &Job<'_>) -> Result<Child> {
+    let mut failure = Error::new("there is no shell");
+    for invocation in script::invocations(job.script, env::is_windows()) {
+        // On Windows, `bash` on the PATH is often WSL's.
+        let git_bash = env::var("OPENCODE_GIT_BASH_PATH").filter(|_| ["bash", "sh"].contains(&invocation.program));
+        let mut command = Command::new(git_bash.as_deref().unwrap_or(invocation.program))
+            .args(invocation.arguments)
+            .directory(job.directory)
+            .env("PWD", job.directory)
+            .own_group();
+        if invocation.program == "cmd.exe" {
+            command = command.verbatim_arguments();
+        }
+        failure = match command.spawn() {
+            Ok(child) if child.handle.pid().is_some() => return Ok(child),
+            Ok(child) => child.wait().await.err().unwrap_or(failure),
+            Err(error) => error,
+        };
+        if failure.is("ENOENT") {
+            failure = match fs::metadata(job.directory).await {
+                Ok(_) => Error::new(format!(
+                    "`{}` was not found. Install it, or tag the code block with another shell",
+                    invocation.program
+                )),
+                Err(_) => Error::new(format!("the session's directory, {}, is gone", job.directory)),
+            };
+        }
+    }
+    Err(failure)
+}
+
+async fn create_log(file: &str) -> Result<fs::File> {
+    fs::create_private_directory(&path::parent(file)).await?;
+    // Opening would follow a link that was left in its place.
+    fs::remove(file).await?;
+    fs::File::create_private(file).await
+}
+
+async fn pump(stream: &mut Reader, capture: &mut Capture, log: &Mutex<Option<fs::File>>) {
+    const SLICE: usize = 32 << 10;
+    let mut pace = Pace::start();
+    while let Ok(Some(piece)) = stream.next().await {
+        for start in (0..piece.len()).step_by(SLICE) {
+            append(log, &capture.push(&piece.slice(start..start + SLICE).to_vec())).await;
+            pace.breathe().await;
+        }
+    }
+}
+
+/// A full disk costs the log, not the check.
+async fn append(log: &Mutex<Option<fs::File>>, text: &str) {
+    if text.is_empty() {
+        return;
+    }
+    let mut log = log.lock().await;
+    let Some(file) = &*log else { return };
+    if let Err(error) = file.write(&text.into()).await {
+        log::warn(error.context("The check's log was given up"));
+        *log = None;
+    }
+}

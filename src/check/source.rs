@@ -1,0 +1,108 @@
+//! Which check a session has: its own, the option's, or one from the project's files, which needs the user's trust.
+
+use serde::{Deserialize, Serialize};
+
+use super::directive;
+use crate::Result;
+use crate::host::Level;
+use crate::ledger::{CheckRecord, Script};
+use crate::options::CheckOptions;
+use crate::services::Services;
+use crate::store::{self, Stored};
+use crate::sys::{env, fs, path};
+
+type Parser = fn(&str) -> Option<Script>;
+
+/// The first that holds a command counts.
+pub const FILES: [(&str, Parser); 3] = [
+    (".agents/.completion-check-command", directive::from_command_file),
+    (".opencode/.completion-check-command", directive::from_command_file),
+    ("AGENTS.md", directive::from_agents_file),
+];
+const MAX_FILE_BYTES: usize = 1 << 20;
+/// More than one, so that switching between branches does not ask again.
+const MAX_TRUSTED: usize = 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Check {
+    pub script: Script,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Session,
+    Options,
+    File { name: &'static str, is_trusted: bool },
+}
+
+impl Check {
+    pub fn may_run(&self) -> bool {
+        !matches!(self.source, Source::File { is_trusted: false, .. })
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Trusted {
+    project: String,
+    /// Digests, oldest first.
+    scripts: Vec<String>,
+}
+
+impl Stored for Trusted {
+    const VERSION: u32 = 1;
+}
+
+/// A session's view of where checks come from.
+pub struct Sources<'a> {
+    pub services: &'a Services,
+    pub options: &'a CheckOptions,
+    pub session: &'a str,
+}
+
+impl Sources<'_> {
+    /// The session's check, whether or not it is turned off.
+    pub async fn check(&self, record: &CheckRecord) -> Result<Option<Check>> {
+        if let Some(script) = record.armed.clone() {
+            return Ok(Some(Check { script, source: Source::Session }));
+        }
+        match self.options.command.as_deref().and_then(directive::from_command_file) {
+            Some(script) => Ok(Some(Check { script, source: Source::Options })),
+            None => self.in_project().await,
+        }
+    }
+
+    pub async fn in_project(&self) -> Result<Option<Check>> {
+        for (name, parse) in FILES {
+            let text = fs::read_text(&path::join(&[self.services.host.directory(), name]), MAX_FILE_BYTES).await;
+            let text = text.map_err(|error| error.context(format!("The check in {name} could not be read")))?;
+            if let Some(script) = text.as_deref().and_then(parse) {
+                let is_trusted = self.options.trust_project || self.trusted().await?.scripts.contains(&script.digest());
+                return Ok(Some(Check { script, source: Source::File { name, is_trusted } }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn trust(&self, script: &Script) -> Result<()> {
+        let mut scripts = self.trusted().await?.scripts;
+        scripts.retain(|digest| *digest != script.digest());
+        scripts.push(script.digest());
+        scripts.drain(..scripts.len().saturating_sub(MAX_TRUSTED));
+        store::save(&self.trust_file(), &Trusted { project: self.services.host.directory().into(), scripts }).await
+    }
+
+    async fn trusted(&self) -> Result<Trusted> {
+        let mut notices = Vec::new();
+        let trusted = store::load(&self.trust_file()).await?.noting(&mut notices);
+        for notice in notices {
+            self.services.host.notice(self.session, Level::Warning, &notice).await;
+        }
+        Ok(trusted.unwrap_or_default())
+    }
+
+    fn trust_file(&self) -> String {
+        let project = crate::text::digest(self.services.host.directory());
+        path::join(&[&env::state_directory(), "trust", &format!("{project}.json")])
+    }
+}

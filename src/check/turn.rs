@@ -1,0 +1,108 @@
+//! What a turn tells about itself: who made it, whether it changed anything, and whether it ended on a question.
+
+use crate::host::{Agent, Effect};
+use crate::ledger::Snapshot;
+use crate::sys::{fs, path};
+
+/// Whether calling this tool is editing or running a command. What other tools do shows in [`files_touched`].
+pub fn is_work(tool: &str) -> bool {
+    ["shell", "bash", "edit", "multiedit", "write", "patch", "apply_patch"].contains(&tool)
+}
+
+/// The host's own agents, whose steps are part of no task.
+pub fn is_housekeeping(agent: &str) -> bool {
+    ["compaction", "title", "summary"].contains(&agent)
+}
+
+/// An agent that may write only plans and notes cannot fix a failure. One that is not listed is taken to be able to.
+pub fn may_edit(name: &str, agents: &[Agent]) -> bool {
+    let rules = agents.iter().filter(|agent| agent.name == name).flat_map(|agent| &agent.permissions);
+    let for_notes = |resource: &str| {
+        resource.ends_with(".md") || resource.split(['/', '\\']).any(|part| part == "plan" || part == "plans")
+    };
+    let deciding = rules
+        .filter(|rule| rule.action == "edit" || rule.action == "*")
+        .rfind(|rule| rule.resource == "*" || rule.effect != Effect::Deny && !for_notes(&rule.resource));
+    name != "plan" && deciding.is_none_or(|rule| rule.effect != Effect::Deny)
+}
+
+/// Whether an uncommitted file was written or deleted after `since_ms`.
+pub async fn files_touched(snapshot: &Snapshot, since_ms: u64) -> bool {
+    for name in snapshot.tree.dirty.keys() {
+        // A deletion shows in the time of the nearest directory that is left.
+        let mut file = path::join(&[&snapshot.root, name]);
+        for _ in name.split('/').chain([""]) {
+            match fs::link_metadata(&file).await {
+                Ok(found) if found.modified_ms as u64 > since_ms => return true,
+                Ok(_) => break,
+                Err(_) => file = path::parent(&file),
+            }
+        }
+    }
+    false
+}
+
+/// Whether the answer's last paragraph asks something, or is a list of choices after a question.
+pub fn ends_with_question(answer: &str) -> bool {
+    let is_choice = |line: &str| {
+        let label = line.split_once(' ').map_or("", |(label, _)| label).trim_matches('*');
+        line.starts_with(['-', '•']) || line.starts_with("* ") || label.len() <= 3 && label.ends_with(['.', ')'])
+    };
+    let asks = |line: &str| {
+        // In code, and in the middle of a word as in a URL, a question mark asks nothing.
+        let prose: String = line.split('`').step_by(2).collect();
+        let mut words = prose.split_whitespace().map(|word| word.trim_end_matches(['*', '_', ')', '"', '\'', '”']));
+        let has_mark = words.any(|word| word.ends_with(['?', '؟'])) || prose.contains('？');
+        has_mark && !prose.to_lowercase().contains("anything else")
+    };
+    let mut lines = answer.lines().map(str::trim).filter(|line| !line.is_empty()).rev().peekable();
+    lines.peek().is_some_and(|last| asks(last)) || lines.find(|line| !is_choice(line)).is_some_and(asks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::Rule;
+
+    #[test]
+    fn an_agent_may_edit_unless_its_rules_leave_it_only_notes() {
+        let with = |name: &str, rules: &[(&str, &str, Effect)]| {
+            let rule = |&(action, resource, effect): &(&str, &str, Effect)| Rule {
+                action: action.into(),
+                resource: resource.into(),
+                effect,
+            };
+            let agent = Agent { name: name.into(), permissions: rules.iter().map(rule).collect(), ..Agent::default() };
+            may_edit(name, &[agent])
+        };
+        let (all, none) = (("*", "*", Effect::Allow), ("edit", "*", Effect::Deny));
+        assert!(with("build", &[all, ("edit", "*.lock", Effect::Deny), ("shell", "*", Effect::Deny)]));
+        assert!(with("careful", &[none, ("edit", "src/*", Effect::Ask)]));
+        assert!(with("unlisted", &[]));
+        assert!(!with("architect", &[all, none, ("edit", "/home/me/.opencode/plan/*", Effect::Allow)]));
+        assert!(!with("reader", &[("edit", "src/*", Effect::Allow), ("*", "*", Effect::Deny)]));
+        assert!(!with("plan", &[all]));
+    }
+
+    #[test]
+    fn a_question_counts_only_at_the_end() {
+        for answer in [
+            "I found two.\n\nWhich one should I use?",
+            "**Shall I delete it?**\n",
+            "Do you have the key? I need it to go on.",
+            "Which database?\n\n1. Postgres\n2. SQLite",
+            "どちらにしますか？",
+        ] {
+            assert!(ends_with_question(answer), "{answer}");
+        }
+        for answer in [
+            "",
+            "Why did it fail?\n\nThe path was wrong. Fixed.",
+            "I replaced `unwrap()` with `?` in a?.b and /x?y=1",
+            "Done:\n```rs\nread()?\n```",
+            "Done. Is there anything else I can help with?",
+        ] {
+            assert!(!ends_with_question(answer), "{answer}");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What is kept in memory about this project's sessions. All that must outlive a restart is in the ledger.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use futures::channel::oneshot;
+use futures::lock::Mutex;
+
+use super::machine::Machine;
+use super::source::Check;
+
+/// Past this, the session that has been quiet for longest is forgotten.
+const MAX_SESSIONS: usize = 256;
+
+pub struct Watch {
+    pub session: String,
+    /// For a subagent, the main session that it works for.
+    pub main: Option<Rc<Watch>>,
+    pub machine: RefCell<Machine>,
+    /// The agent of the latest step.
+    pub agent: RefCell<String>,
+    /// Shells and subagents in the background, for hosts that do not report them when a turn ends.
+    pub background_jobs: Cell<usize>,
+    /// The check that the agent is being sent back for. Editing the project's files cannot swap it.
+    pub failing: RefCell<Option<Check>>,
+    /// What the system prompt says about the check, once that has been looked up.
+    pub requirement: RefCell<Option<Option<String>>>,
+    /// Dropping this cancels the run.
+    pub cancel: RefCell<Option<oneshot::Sender<()>>>,
+    /// Resolves when the latest run has said all that it has to say.
+    pub ended: RefCell<Option<oneshot::Receiver<()>>>,
+    /// Held by a run until its processes are gone.
+    pub exclusive: Mutex<()>,
+    /// A prompt has asked for a run, so its turn waits for that.
+    pub awaits_run: Cell<bool>,
+    /// The last problem that the user was told of, so that it is not repeated each turn.
+    pub reported: RefCell<String>,
+    last_used: Cell<u64>,
+}
+
+impl Watch {
+    pub fn new(session: &str, main: Option<Rc<Watch>>, machine: Machine) -> Self {
+        Self {
+            session: session.into(),
+            main,
+            machine: RefCell::new(machine),
+            agent: RefCell::default(),
+            background_jobs: Cell::default(),
+            failing: RefCell::default(),
+            requirement: RefCell::default(),
+            cancel: RefCell::default(),
+            ended: RefCell::default(),
+            exclusive: Mutex::new(()),
+            awaits_run: Cell::default(),
+            reported: RefCell::default(),
+            last_used: Cell::default(),
+        }
+    }
+
+    pub async fn run_ended(&self) {
+        if let Some(ended) = self.ended.take() {
+            let _ = ended.await;
+        }
+    }
+
+    pub fn main_or_self(self: Rc<Self>) -> Rc<Self> {
+        self.main.clone().unwrap_or(self)
+    }
+}
+
+#[derive(Default)]
+pub struct Watches {
+    by_session: RefCell<BTreeMap<String, Rc<Watch>>>,
+    uses: Cell<u64>,
+}
+
+impl Watches {
+    pub fn get(&self, session: &str) -> Option<Rc<Watch>> {
+        let watch = self.by_session.borrow().get(session).cloned()?;
+        watch.last_used.set(self.uses.replace(self.uses.get() + 1));
+        Some(watch)
+    }
+
+    /// Returns the session's earlier watch if it has one.
+    pub fn add(&self, watch: Watch) -> Rc<Watch> {
+        let mut all = self.by_session.borrow_mut();
+        if all.len() >= MAX_SESSIONS {
+            let unused = all.values().filter(|watch| Rc::strong_count(watch) == 1);
+            let oldest = unused.min_by_key(|watch| watch.last_used.get()).map(|watch| watch.session.clone());
+            oldest.map(|session| all.remove(&session));
+        }
+        watch.last_used.set(self.uses.get());
+        all.entry(watch.session.clone()).or_insert_with(|| Rc::new(watch)).clone()
+    }
+
+    pub fn remove(&self, session: &str) -> Option<Rc<Watch>> {
+        self.by_session.borrow_mut().remove(session)
+    }
+
+    pub fn remove_all(&self) -> Vec<Rc<Watch>> {
+        self.by_session.take().into_values().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::machine::Limits;
+
+    #[test]
+    fn quiet_sessions_are_forgotten_and_those_in_use_are_not() {
+        let watches = Watches::default();
+        let limits = Limits { max_retries: 0, stall_limit: 0 };
+        let add = |session: &str| watches.add(Watch::new(session, None, Machine::new(limits, 0)));
+        let _held = add("running");
+        add("quiet");
+        add("active");
+        for number in 0..2 * MAX_SESSIONS {
+            assert!(watches.get("active").is_some());
+            add(&number.to_string());
+        }
+        assert!(watches.get("running").is_some() && watches.get("quiet").is_none());
+        assert_eq!(watches.remove_all().len(), MAX_SESSIONS);
+    }
+}
