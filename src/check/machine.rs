@@ -191,7 +191,9 @@ impl Machine {
 
     /// Ends a run that has nothing to run, or no need to.
     pub fn skip(&mut self, id: u64) {
-        self.running.take_if(|run| run.id == id);
+        if self.running.take_if(|run| run.id == id).is_some() {
+            (self.worked, self.owed) = (false, false);
+        }
     }
 
     /// Ends a run. `None` means that it was cancelled, and that its result is stale.

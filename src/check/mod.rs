@@ -253,9 +253,3 @@ impl Plugin for Checker {
         futures::future::join_all(watches.iter().map(|watch| watch.exclusive.lock())).await;
     }
 }
-
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
-}

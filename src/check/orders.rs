@@ -8,7 +8,7 @@ use super::source::{Check, FILES, Source};
 use super::watch::Watch;
 use super::{Checker, wording};
 use crate::host::{CommandCall, Delivery, IncomingPrompt, Level, Origin, Prompt};
-use crate::ledger::{CheckRecord, CheckVerdict, Snapshot};
+use crate::ledger::{CheckRecord, CheckVerdict};
 use crate::sys::time;
 use crate::{Error, Result, text};
 
@@ -160,7 +160,9 @@ impl Checker {
 
     async fn staleness(&self, verdict: &CheckVerdict) -> Option<String> {
         let then = verdict.tree.as_ref()?;
-        let changed = async { Snapshot::take(self.services.host.directory()).await?.changed_since(then).await };
+        let trees = &self.services.ledgers.trees;
+        trees.invalidate();
+        let changed = async { trees.current(self.services.host.directory()).await?.changed_since(then).await };
         match changed.await {
             Ok(paths) if paths.is_empty() => None,
             Ok(paths) => Some(format!("That is stale: {} changed since.", text::count(paths.len(), "file"))),

@@ -34,6 +34,8 @@ pub struct Snapshot {
     pub status: Status,
     pub tree: Tree,
     committed: Rc<Committed>,
+    /// See [`Trees::leave_out`].
+    left_out: Option<String>,
 }
 
 /// The paths that differ between two commits, for the last few pairs that were asked about. They never change, and
@@ -49,7 +51,13 @@ impl Snapshot {
         let digests =
             paths.map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path).await));
         let dirty = stream::iter(digests).buffer_unordered(PARALLEL_READS).collect().await;
-        Ok(Self { tree: Tree { head: status.head.clone(), dirty }, root, status, committed: Rc::default() })
+        Ok(Self {
+            tree: Tree { head: status.head.clone(), dirty },
+            root,
+            status,
+            committed: Rc::default(),
+            left_out: None,
+        })
     }
 
     /// The paths whose content is not what it was in `earlier`. Committing a file does not change it.
@@ -60,6 +68,7 @@ impl Snapshot {
         if has_moved {
             suspects.extend(self.committed_since(earlier).await?);
         }
+        suspects.retain(|path| Some(path) != self.left_out.as_ref());
         let mut changed = Vec::new();
         for path in suspects {
             let is_same = match (earlier.dirty.get(&path), self.tree.dirty.get(&path)) {
@@ -127,6 +136,7 @@ type Taking = Shared<LocalBoxFuture<'static, Result<Rc<Snapshot>>>>;
 #[derive(Default)]
 pub struct Trees {
     latest: RefCell<Option<(String, Taking)>>,
+    left_out: RefCell<Option<String>>,
     committed: Rc<Committed>,
 }
 
@@ -136,12 +146,23 @@ impl Trees {
         let kept = self.latest.borrow().clone().filter(|(taken_in, _)| taken_in == directory);
         let (_, taking) = kept.unwrap_or_else(|| {
             let (owned, committed) = (directory.to_owned(), self.committed.clone());
-            let taking = async move { Ok(Rc::new(Snapshot { committed, ..Snapshot::take(&owned).await? })) };
+            let left_out = self.left_out.borrow().clone();
+            let taking = async move {
+                let mut snapshot = Snapshot { committed, ..Snapshot::take(&owned).await? };
+                snapshot.left_out = left_out.and_then(|file| path::inside(&snapshot.root, &file));
+                snapshot.tree.dirty.retain(|path, _| Some(path) != snapshot.left_out.as_ref());
+                Ok(Rc::new(snapshot))
+            };
             let latest = (directory.to_owned(), taking.boxed_local().shared());
             self.latest.replace(Some(latest.clone()));
             latest
         });
         taking.await
+    }
+
+    /// Keeps a file that we write ourselves, given by its real path, from making verdicts stale. It replaces the last one.
+    pub fn leave_out(&self, file: &str) {
+        self.left_out.replace(Some(file.into()));
     }
 
     /// Call this whenever the files may have changed.

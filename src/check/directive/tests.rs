@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::check::seeded;
 use crate::ledger::Shell;
+use crate::testing::{jumble, seeded};
 
 fn armed(directive: Result<Directive>) -> (String, Shell, String) {
     match directive.unwrap() {
@@ -119,14 +119,13 @@ fn files_give_the_same_command_however_they_are_saved() {
 }
 
 proptest! {
-    #![proptest_config(seeded(3000))]
+    #![proptest_config(ProptestConfig { cases: 3000, ..seeded() })]
 
     #[test]
-    fn no_text_panics_the_parsers(pieces in prop::collection::vec(prop::sample::select(vec![
+    fn no_text_panics_the_parsers(text in jumble(&[
         "```", "````", "`", "~~~", "\n", "\r\n", "\r", " ", "\t", "\u{a0}", "\u{2028}", "bash", "js", "é", "문", "\"",
         "\\", "$ ", "#!", "@@ -", "/signoff-check", "\n/completion-check-command", "off", "x",
-    ]), 0..24)) {
-        let text = pieces.concat();
+    ])) {
         let mut end = 0;
         for block in fence::blocks(&text) {
             prop_assert!(end <= block.span.start && text[block.span.clone()].contains(block.body));

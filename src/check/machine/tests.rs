@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::Input::*;
 use super::*;
-use crate::check::seeded;
+use crate::testing::seeded;
 
 const USER: Input = UserMessage { at_ms: 0 };
 const FINISHED: Input = Finished { has_background_work: false };
@@ -122,7 +122,7 @@ fn moves() -> impl Strategy<Value = Move> {
 }
 
 proptest! {
-    #![proptest_config(seeded(500))]
+    #![proptest_config(seeded())]
 
     #[test]
     fn never_more_than_max_retries_and_never_two_runs_at_once(

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::check::seeded;
+use crate::testing::seeded;
 
 const BUDGET: usize = 7500;
 
@@ -93,7 +93,7 @@ fn lines_accounted_for(text: &str) -> usize {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(ProptestConfig { cases: 40, ..seeded() })]
 
     #[test]
     fn a_digest_fits_its_budget_and_marks_every_cut(
