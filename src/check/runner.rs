@@ -54,6 +54,9 @@ pub async fn run(job: Job<'_>, cancelled: impl Future<Output = ()>) -> Result<Fi
     if let Some((watchdog, pid)) = watchdog.as_ref().zip(child.handle.pid()) {
         watchdog.write(&format!("{pid}\n"));
     }
+    // Opens the gate, where there is one.
+    child.write("\n");
+    child.close_stdin();
 
     let log = Mutex::new(create_log(job.log).await.inspect_err(|error| log::warn(error)).ok());
     let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
@@ -101,6 +104,9 @@ async fn start(job: &Job<'_>) -> Result<Child> {
             .directory(job.directory)
             .env("PWD", job.directory)
             .own_group();
+        if invocation.is_gated {
+            command = command.piped_stdin();
+        }
         if invocation.program == "cmd.exe" {
             command = command.verbatim_arguments();
         }

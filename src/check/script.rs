@@ -65,11 +65,17 @@ fn tidy(text: &str) -> String {
     lines.join("\n").trim().to_owned()
 }
 
+/// Waits for a line, which is sent once the watchdog knows of the shell. A host that is killed before that never sends
+/// it. On the command's own first line, so that line numbers in errors hold.
+const GATE: &str = "read -r _ || exit; exec </dev/null; ";
+
 /// One way to start a script.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Invocation {
     pub program: &'static str,
     pub arguments: Vec<String>,
+    /// The script begins with [`GATE`].
+    pub is_gated: bool,
 }
 
 /// The ways to start `script`, best first. One line runs as it would in a terminal; several stop at the first that fails.
@@ -78,8 +84,12 @@ pub fn invocations(script: &Script, on_windows: bool) -> Vec<Invocation> {
     let call = |program, options: &[&str], text: &str| Invocation {
         program,
         arguments: options.iter().copied().chain([text]).map(String::from).collect(),
+        is_gated: false,
     };
-    let posix = |program| call(program, if command.contains('\n') { &["-e", "-c"] } else { &["-c"] }, command);
+    let posix = |program| {
+        let options: &[&str] = if command.contains('\n') { &["-e", "-c"] } else { &["-c"] };
+        Invocation { is_gated: true, ..call(program, options, &format!("{GATE}{command}")) }
+    };
     // These shells have no option for it, so the lines are chained. That suits plain commands, not blocks.
     let chained = |comment: &str, joint: &str| {
         let lines = command.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(comment));
@@ -111,7 +121,7 @@ mod tests {
         let lines = from_text("false\ntrue");
         let spelled = |script: &Script, on_windows| -> Vec<String> {
             let ways = invocations(script, on_windows);
-            ways.iter().map(|way| format!("{} {}", way.program, way.arguments.join(" "))).collect()
+            ways.iter().map(|way| format!("{} {}", way.program, way.arguments.join(" ").replace(GATE, ""))).collect()
         };
         assert_eq!(spelled(&lines, false), ["bash -e -c false\ntrue", "sh -e -c false\ntrue"]);
         assert_eq!(spelled(&lines, true), ["cmd.exe /d /s /c \"false && true\""]);

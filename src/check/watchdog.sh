@@ -1,4 +1,6 @@
 # Reads the id of a process group, and ends that group once its own input closes: also when the host was killed.
+# With the host gone, a complaint on stderr would end this script.
+exec 2>/dev/null
 read -r root || exit 0
 read -r _
 

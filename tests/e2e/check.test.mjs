@@ -2,7 +2,6 @@
 // so once a turn has been waited for, whatever was going to run has run.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import path from "node:path";
 import { after, before, test } from "node:test";
 import { checkedSession, fence, NOT_FINISHED, shell, startChecked, tool, write } from "../support/check.mjs";
 import { createRepo } from "../support/repo.mjs";
@@ -81,7 +80,8 @@ test("it stops, and says why: stalled, out of retries, a question, no shell", as
 test("a provider's error, the plan agent, a subagent and background work are not the end of the work", async () => {
   const session = await armed("false");
   for (const status of [429, 500]) {
-    await session.turn("go", ...Array(20).fill({ status, headers: { "retry-after-ms": "1" } }));
+    // The host retries these for over a minute, so an error that it does not retry ends the turn.
+    await session.turn("go", { status }, { status: 400 });
     assert.equal((await host.session(session.id)).outcome, "failed");
   }
   const prompt = `Look.\n/completion-check-command\n${fence(session.counted("true"))}`;
