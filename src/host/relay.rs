@@ -5,14 +5,17 @@ use std::pin::pin;
 use futures::StreamExt;
 use futures::channel::mpsc;
 use futures::future::{Either, select};
+use serde_json::{Value, json};
 
-use super::{CommandCall, Plugin, ToolCall};
+use super::{CommandCall, Level, Plugin, ToolCall};
 use crate::sys::js::{Js, args};
 use crate::sys::time;
 use crate::{Error, Result};
 
 /// A hook that takes longer is given up on, so that it cannot hang a turn.
 pub const HOOK_TIMEOUT_MS: u64 = 10_000;
+const TOAST_MS: u32 = 8000;
+const TOAST_WITH_LINK_MS: u32 = 30_000;
 
 /// A function that passes its arguments to the engine.
 pub fn forward(engine: &Js, call: String) -> Js {
@@ -46,6 +49,14 @@ pub async fn run_tool(plugin: &dyn Plugin, call: &ToolCall, signal: Js) -> Resul
         Either::Left(_) => Err(Error::new("The call was interrupted.")),
         Either::Right((result, _)) => result.unwrap_or_else(|| Err(unhandled(&call.name))),
     }
+}
+
+/// What either terminal client takes for a toast.
+pub fn toast(level: Level, text: &str) -> Value {
+    // On a line of its own an address is not wrapped, so it can be clicked.
+    let message = text.replace(" http://", "\nhttp://");
+    let duration = if message == text { TOAST_MS } else { TOAST_WITH_LINK_MS };
+    json!({ "title": "signoff", "message": message, "variant": level, "duration": duration })
 }
 
 pub fn unhandled(name: &str) -> Error {

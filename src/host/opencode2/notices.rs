@@ -8,14 +8,12 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::host::{Level, Origin};
+use crate::host::{Level, Origin, relay};
 use crate::sys::js::{Js, args};
 use crate::sys::log;
 
 /// What the model sees if the plugin is removed while a notice is still in a session.
 const PLACEHOLDER: &str = "(A notice was shown to the user. It needs no answer.)";
-const TOAST_MS: u32 = 8000;
-const TOAST_WITH_LINK_MS: u32 = 30_000;
 
 /// The channel to `js-shim/tui.js`.
 pub fn toast_channel() -> Js {
@@ -49,12 +47,8 @@ impl Notices {
     }
 
     pub async fn toast(&self, session: &str, level: Level, text: &str) {
-        // On a line of its own an address is not wrapped, so it can be clicked.
-        let message = text.replace(" http://", "\nhttp://");
-        let duration = if message == text { TOAST_MS } else { TOAST_WITH_LINK_MS };
-        let toast = json!({
-            "title": "signoff", "message": message, "variant": level, "sessionID": session, "duration": duration,
-        });
+        let mut toast = relay::toast(level, text);
+        toast["sessionID"] = session.into();
         // Hosts without the channel have no toasts.
         let _ = self.shared.get("toasts").get("events").call_async("emit", args!["show", toast]).await;
     }
