@@ -14,10 +14,13 @@ const cart = (sum) => `export function total(items, discount = 0) {
 }
 `;
 
-const CHECK = `import assert from "node:assert/strict";
-import { total } from "./cart.mjs";
+const CHECK = `import { total } from "./cart.mjs";
 
-assert.equal(total([{ price: 50, quantity: 4 }], 10), 180, "10% off 200");
+const due = total([{ price: 50, quantity: 4 }], 10);
+if (due !== 180) {
+  console.error("error: 10% off 200 should be 180, not " + due);
+  process.exit(1);
+}
 `;
 
 const tour = `I am a script, not a model: I give the same answers whatever you say. This project has an uncommitted change with a bug in it. Try:
@@ -25,7 +28,7 @@ const tour = `I am a script, not a model: I give the same answers whatever you s
 - \`/signoff-review\` to comment on the diff, and to ask me about it
 - \`/signoff-annotate README.md\` or \`/signoff-last\` to comment on a text
 - switch to the Plan agent (Shift+Tab) and send any message, to review a plan
-- \`/signoff-check node check.mjs\`, then \`/signoff-check run\`
+- \`/signoff-check node check.mjs\`, then any message: I say that I am done, and the check sends me back
 - \`/review-pr\` to have agents review this branch
 - \`/signoff\` for where things stand, and \`/signoff-handoff\` for the handoff`;
 
@@ -47,7 +50,8 @@ function script({ last, tools }) {
     const content = "# Fix the discount\n\n1. Treat `discount` as a percentage.\n2. Add a test.";
     return call("submit_plan", { edits: [{ start: 1, content }] });
   }
-  return say("I subtracted the discount as an amount. It was meant to be a percentage.");
+  if (/why/i.test(last.text)) return say("I took the discount for an amount. The README says it is a percentage.");
+  return say("All done.");
 }
 
 export function startSample(env = {}) {
