@@ -63,7 +63,11 @@ impl Git {
         if output.exit.succeeded() {
             return Ok(output.stdout);
         }
-        let error = Error::new(format!("git {} failed: {}", arguments.first().unwrap_or(&""), output.stderr.trim()));
+        let name = arguments.first().unwrap_or(&"");
+        if let Some(signal) = output.exit.signal {
+            return Err(Error::new(format!("git {name} was ended by {signal}")).with_code(signal));
+        }
+        let error = Error::new(format!("git {name} failed: {}", output.stderr.trim()));
         Err(if output.stderr.contains("not a git repository") { error.with_code(NOT_A_REPOSITORY) } else { error })
     }
 
