@@ -37,8 +37,10 @@ function engineOnDemand(start) {
 
 export default {
   id: "signoff",
-  /** @param {object} ctx */
+  /** OpenCode 2's entry. @param {any} ctx */
   async setup(ctx) {
+    // OpenCode 1 calls this as well as `server`, with a preview of `ctx` that has no sessions.
+    if (ctx.catalog && !ctx.session) return;
     // What `front` has registered and each `engine` needs.
     const shared = {};
     const engine = engineOnDemand((exports) => exports.start(ctx, shared));
@@ -49,5 +51,13 @@ export default {
       stopFront();
       front.stop();
     };
+  },
+  /** OpenCode 1's entry. @param {object} input @param {unknown} options */
+  async server(input, options) {
+    const shared = {};
+    const engine = engineOnDemand((exports) => exports.serve(input, options, shared));
+    const front = await load("front");
+    const hooks = await front.run(() => front.exports.hooks(options, shared, engine.call));
+    return { ...hooks, dispose: () => engine.stop().then(front.stop) };
   },
 };

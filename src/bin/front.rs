@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use signoff::host::opencode2::front::{self, Wiring};
+use signoff::options::Options;
 use signoff::sys::js::Js;
 use signoff::sys::{log, shim, time};
 use wasm_bindgen::prelude::*;
@@ -24,4 +25,12 @@ pub async fn setup(ctx: JsValue, shared: JsValue, engine: JsValue) -> JsValue {
     };
     let front = Cell::new(Some(front::setup(Js(ctx), wiring).await));
     Js::function(move |_| front.take().is_some().into()).0
+}
+
+/// [`setup`] on OpenCode 1. Returns the hooks.
+#[wasm_bindgen]
+pub fn hooks(options: JsValue, shared: JsValue, engine: JsValue) -> JsValue {
+    let options = Options::read(&Js(options).json());
+    let manifest = signoff::app::manifest(&options);
+    signoff::host::opencode1::front::hooks(options, manifest, Js(engine), &Js(shared)).0
 }

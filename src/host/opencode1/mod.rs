@@ -1,1 +1,14 @@
-//! The adapter for OpenCode 1.
+//! The adapter for OpenCode 1; `docs/hosts.md` has the facts that it rests on. [`front`] gives the
+//! host its hooks and forwards them to [`dispatch`] in the engine, whose features call back
+//! through [`OpenCode1`].
+
+mod api;
+mod client;
+mod config;
+pub mod dispatch;
+pub mod front;
+mod names;
+mod read;
+mod turns;
+
+pub use client::OpenCode1;

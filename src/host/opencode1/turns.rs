@@ -1,0 +1,332 @@
+//! OpenCode 1 reports each message and part again whenever it changes, and has no notion of an
+//! execution. This turns those reports into the events that features follow, each of them once.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::host::{EventKind, Model, Outcome, Session, ToolUse, Usage};
+
+/// An older session's next update counts as a rename, which does no harm.
+const TITLES_KEPT: usize = 64;
+
+#[derive(Debug, Clone)]
+pub enum Signal {
+    Created(Session),
+    Updated(Session),
+    Deleted,
+    /// From the prompt hook.
+    Prompted {
+        id: String,
+        text: String,
+    },
+    Busy,
+    Idle,
+    Failed(Outcome),
+    Step(Step),
+    /// The model has begun to answer.
+    Streaming,
+    /// What one step cost.
+    Spent(Usage),
+    /// `whole` is set once the text is complete.
+    Text {
+        message: String,
+        part: String,
+        whole: Option<String>,
+    },
+    /// Of text or of reasoning; only the part tells which.
+    Delta {
+        part: String,
+        text: String,
+    },
+    Tool {
+        call: ToolUse,
+        has_input: bool,
+        has_ended: bool,
+    },
+}
+
+/// An assistant message.
+#[derive(Debug, Clone, Default)]
+pub struct Step {
+    pub id: String,
+    /// The newest user message that the step has read.
+    pub answers: String,
+    pub agent: String,
+    pub model: Option<Model>,
+    pub is_compaction: bool,
+    /// It ended on tool calls, so another step is due.
+    pub wants_more: bool,
+    pub failure: Option<Outcome>,
+}
+
+#[derive(Default)]
+pub struct Turns {
+    /// The sessions that are at work, or have a prompt waiting.
+    active: BTreeMap<String, Turn>,
+    titles: VecDeque<(String, Option<String>)>,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// A session is also busy while it runs the user's own `!command`, which is no execution.
+    has_started: bool,
+    waiting: Vec<String>,
+    step: Option<Step>,
+    failure: Option<Outcome>,
+    open_text: Option<String>,
+    /// How many of its three events each call of this step has had.
+    calls: BTreeMap<String, usize>,
+    usage: Option<Usage>,
+}
+
+impl Turns {
+    /// The agent whose step is running.
+    pub fn agent(&self, session: &str) -> Option<String> {
+        Some(self.active.get(session)?.step.as_ref()?.agent.clone())
+    }
+
+    pub fn feed(&mut self, session: &str, signal: Signal) -> Vec<EventKind> {
+        match signal {
+            Signal::Created(info) => {
+                self.note_title(session, &info.title);
+                vec![EventKind::Created { parent: info.parent }]
+            }
+            Signal::Updated(info) => {
+                self.active.get_mut(session).into_iter().for_each(|turn| turn.usage = Some(info.usage));
+                let is_new = self.note_title(session, &info.title);
+                info.title.filter(|_| is_new).map(|title| EventKind::Renamed { title }).into_iter().collect()
+            }
+            Signal::Deleted => {
+                self.active.remove(session);
+                vec![EventKind::Deleted]
+            }
+            Signal::Idle => self.end(session).map(EventKind::Ended).into_iter().collect(),
+            Signal::Prompted { .. } | Signal::Busy => self.active.entry(session.into()).or_default().feed(signal),
+            // After a failure or an interrupt, the last changes are reported when the session is already idle.
+            _ => self.active.get_mut(session).map(|turn| turn.feed(signal)).unwrap_or_default(),
+        }
+    }
+
+    /// Whether it differs from the last one seen.
+    fn note_title(&mut self, session: &str, title: &Option<String>) -> bool {
+        let known = self.titles.iter().position(|(id, _)| id == session).and_then(|index| self.titles.remove(index));
+        self.titles.truncate(TITLES_KEPT - 1);
+        self.titles.push_front((session.into(), title.clone()));
+        known.is_none_or(|(_, known)| known != *title)
+    }
+
+    fn end(&mut self, session: &str) -> Option<Outcome> {
+        let turn = self.active.remove(session)?;
+        if !turn.has_started {
+            // The host says "idle" twice after a failure, and a new prompt may have come in between.
+            if !turn.waiting.is_empty() {
+                self.active.insert(session.into(), turn);
+            }
+            return None;
+        }
+        // A turn that stops short with no error was stopped by the user, as by refusing a permission.
+        let has_answered = turn.step.is_some_and(|step| !step.wants_more);
+        Some(turn.failure.unwrap_or(if has_answered { Outcome::Succeeded } else { Outcome::Interrupted }))
+    }
+}
+
+impl Turn {
+    fn feed(&mut self, signal: Signal) -> Vec<EventKind> {
+        let mut events = Vec::new();
+        let starts = match &signal {
+            Signal::Busy => !self.waiting.is_empty(),
+            Signal::Step(step) => step.is_compaction,
+            Signal::Streaming => true,
+            _ => false,
+        };
+        if starts && !std::mem::replace(&mut self.has_started, true) {
+            events.push(EventKind::Started);
+        }
+        match signal {
+            Signal::Prompted { id, text } => {
+                self.waiting.push(id.clone());
+                events.push(EventKind::Enqueued { id, text: Some(text) });
+            }
+            _ if !self.has_started => {}
+            Signal::Failed(failure) => self.failure = Some(failure),
+            Signal::Step(step) => self.on_step(step, &mut events),
+            // The message is there before the request is made; features expect the hook first, as on OpenCode 2.
+            Signal::Streaming => {
+                let step = self.step.clone().filter(|step| !step.is_compaction);
+                events.extend(step.map(|Step { agent, model, .. }| EventKind::StepStarted { agent, model }));
+            }
+            Signal::Spent(spent) => events.extend(self.add(spent).map(EventKind::Usage)),
+            Signal::Text { message, part, whole } if self.is_answer(&message) => {
+                self.open_text = whole.is_none().then_some(part);
+                events.extend(whole.map(|text| EventKind::TextEnded { text }));
+            }
+            Signal::Delta { part, text } if self.open_text.as_ref() == Some(&part) => {
+                events.push(EventKind::TextDelta { text });
+            }
+            Signal::Tool { call, has_input, has_ended } => {
+                let due = 1 + usize::from(has_input) + usize::from(has_ended);
+                let sent = self.calls.entry(call.id.clone()).or_default();
+                events.extend(tool_events(call).into_iter().take(due).skip(*sent));
+                *sent = due.max(*sent);
+            }
+            _ => {}
+        }
+        events
+    }
+
+    fn is_answer(&self, message: &str) -> bool {
+        self.step.as_ref().is_some_and(|step| step.id == message && !step.is_compaction)
+    }
+
+    fn on_step(&mut self, step: Step, events: &mut Vec<EventKind>) {
+        match &self.step {
+            Some(current) if current.id == step.id => self.failure = step.failure.clone().or(self.failure.take()),
+            _ => {
+                // The host got past any error, as it does by compacting after an overflow.
+                self.failure = step.failure.clone();
+                self.calls.clear();
+                if step.is_compaction {
+                    events.push(EventKind::Compacting);
+                } else {
+                    let read = self.waiting.iter().position(|id| *id == step.answers);
+                    let delivered = self.waiting.drain(..read.map_or(self.waiting.len(), |index| index + 1));
+                    events.extend(delivered.map(|id| EventKind::Delivered { id }));
+                }
+            }
+        }
+        self.step = Some(step);
+    }
+
+    /// The host's own totals for the last step arrive after the turn has ended.
+    fn add(&mut self, spent: Usage) -> Option<Usage> {
+        let total = self.usage.as_mut()?;
+        total.input += spent.input;
+        total.output += spent.output;
+        total.reasoning += spent.reasoning;
+        total.cost += spent.cost;
+        Some(*total)
+    }
+}
+
+fn tool_events(ToolUse { id, name, input, metadata, failed }: ToolUse) -> [EventKind; 3] {
+    [
+        EventKind::ToolStarted { id: id.clone(), name },
+        EventKind::ToolCalled { id: id.clone(), input },
+        EventKind::ToolEnded { id, failed, metadata },
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    /// The events' names, with the text or id of those that have one.
+    fn play(signals: impl IntoIterator<Item = Signal>) -> String {
+        let mut turns = Turns::default();
+        let events: Vec<EventKind> = signals.into_iter().flat_map(|signal| turns.feed("s", signal)).collect();
+        assert!(turns.active.is_empty(), "an idle session is forgotten");
+        let name = |event: &EventKind| match event {
+            EventKind::Delivered { id } => format!("Delivered:{id}"),
+            EventKind::TextDelta { text } => format!("TextDelta:{text}"),
+            EventKind::Renamed { title } => format!("Renamed:{title}"),
+            EventKind::Usage(usage) => format!("Usage:{}", usage.input),
+            EventKind::Ended(outcome) => format!("{outcome:?}"),
+            other => format!("{other:?}").split(' ').next().unwrap().to_owned(),
+        };
+        events.iter().map(name).collect::<Vec<_>>().join(" ")
+    }
+
+    fn prompted(id: &str) -> Signal {
+        Signal::Prompted { id: id.into(), text: String::new() }
+    }
+
+    fn step(id: &str, answers: &str) -> Step {
+        Step { id: id.into(), answers: answers.into(), ..Step::default() }
+    }
+
+    fn text(message: &str, whole: Option<&str>) -> Signal {
+        Signal::Text { message: message.into(), part: "text".into(), whole: whole.map(Into::into) }
+    }
+
+    fn delta(part: &str) -> Signal {
+        Signal::Delta { part: part.into(), text: part.into() }
+    }
+
+    fn tool(has_input: bool, has_ended: bool) -> Signal {
+        let call =
+            ToolUse { id: "c".into(), name: "shell".into(), input: Value::Null, metadata: Value::Null, failed: false };
+        Signal::Tool { call, has_input, has_ended }
+    }
+
+    fn updated(title: &str, input: u64) -> Signal {
+        Signal::Updated(Session {
+            title: Some(title.into()),
+            usage: Usage { input, ..Usage::default() },
+            ..Session::default()
+        })
+    }
+
+    #[test]
+    fn repeated_reports_give_each_event_once() {
+        let events = play([
+            prompted("u"),
+            updated("A", 100),
+            Signal::Busy,
+            Signal::Step(step("a", "u")),
+            Signal::Busy,
+            Signal::Streaming,
+            tool(false, false),
+            tool(true, false),
+            tool(true, false),
+            tool(true, true),
+            Signal::Step(Step { wants_more: true, ..step("a", "u") }),
+            Signal::Step(step("b", "u")),
+            Signal::Streaming,
+            delta("reasoning"),
+            text("b", None),
+            delta("text"),
+            text("b", Some("text")),
+            text("a notice", Some("for the user")),
+            Signal::Spent(Usage { input: 7, ..Usage::default() }),
+            Signal::Idle,
+            updated("A", 107),
+            updated("B", 107),
+        ]);
+        let expected = "Enqueued Renamed:A Started Delivered:u StepStarted ToolStarted ToolCalled ToolEnded \
+                        StepStarted TextDelta:text TextEnded Usage:107 Succeeded Renamed:B";
+        assert_eq!(events, expected);
+    }
+
+    #[test]
+    fn a_prompt_is_delivered_by_the_first_step_that_reads_it() {
+        let steps = [Signal::Step(step("a", "u")), Signal::Step(step("b", "v")), Signal::Idle];
+        let events = play([prompted("u"), Signal::Busy, prompted("v")].into_iter().chain(steps));
+        assert_eq!(events, "Enqueued Started Enqueued Delivered:u Delivered:v Succeeded");
+    }
+
+    #[test]
+    fn a_turn_that_stops_short_has_not_succeeded_and_ends_once() {
+        let ending = |last: Signal| {
+            let start = [prompted("u"), Signal::Busy, Signal::Step(step("a", "u"))];
+            let end = [last, Signal::Idle, Signal::Step(step("a", "u")), Signal::Idle];
+            play(start.into_iter().chain(end)).replace("Enqueued Started Delivered:u ", "")
+        };
+        assert_eq!(ending(Signal::Failed(Outcome::Failed { message: "400".into() })), r#"Failed { message: "400" }"#);
+        assert_eq!(ending(Signal::Step(Step { failure: Some(Outcome::Interrupted), ..step("a", "u") })), "Interrupted");
+        assert_eq!(ending(Signal::Step(Step { wants_more: true, ..step("a", "u") })), "Interrupted");
+    }
+
+    #[test]
+    fn a_prompt_outlives_a_stray_idle() {
+        let events = play([prompted("u"), Signal::Idle, Signal::Busy, Signal::Step(step("a", "u")), Signal::Idle]);
+        assert_eq!(events, "Enqueued Started Delivered:u Succeeded");
+    }
+
+    #[test]
+    fn a_summary_is_no_answer_and_the_users_own_shell_command_no_turn() {
+        let summary = Signal::Step(Step { is_compaction: true, ..step("a", "u") });
+        assert_eq!(play([Signal::Busy, summary, text("a", Some("…")), Signal::Idle]), "Started Compacting Succeeded");
+        assert_eq!(play([Signal::Busy, Signal::Step(step("a", "u")), tool(true, true), Signal::Idle]), "");
+    }
+}
