@@ -1,0 +1,175 @@
+//! What the real OpenCode says of itself, the plugin and its commands.
+
+use serde_json::Value;
+
+use super::Report;
+use crate::Result;
+use crate::commands::catalog::{self, Entry};
+use crate::install::config::{PACKAGE, Scope};
+use crate::install::program::{OpenCode, Release, Server};
+use crate::install::stubs;
+use crate::options::Options;
+use crate::sys::{env, fs, time};
+
+/// OpenCode may first have to download plugins.
+const START_TIMEOUT_MS: u64 = 90_000;
+/// How long a package that is being installed may take to be listed, and a stub's name to be taken back.
+const INSTALL_MS: u64 = 30_000;
+const RECLAIM_MS: u64 = 3000;
+const POLL_MS: u64 = 200;
+
+pub async fn find(report: &mut Report) -> Option<OpenCode> {
+    match OpenCode::find().await {
+        Ok(Some(host)) => {
+            report.fine(&format!("OpenCode {} at {}", host.release.version, host.file));
+            report.fine("It can do reviews, plan review, the completion check, the handoff and pull request review.");
+            limits(&host.release).iter().for_each(|limit| report.note(limit));
+            return Some(host);
+        }
+        Ok(None) => report
+            .problem("There is no `opencode` on your PATH.", "Install it (https://opencode.ai), or add it to PATH."),
+        Err(error) => report.problem(&error.to_string(), "Reinstall OpenCode."),
+    }
+    None
+}
+
+/// As measured on the releases in `docs/hosts.md`.
+fn limits(release: &Release) -> Vec<&'static str> {
+    let oldest_tested = if release.is_v1 { [1, 18, 23] } else { [2, 0, 15] };
+    let limits = [
+        (
+            release.is_before(oldest_tested),
+            "It is older than any tested release (1.18.23, 2.0.15): upgrade if something fails.",
+        ),
+        (release.is_before([2, 2, 5]), "`opencode run` does not wait for the completion check; that needs 2.2.5."),
+        (
+            release.is_v1,
+            "Ask cannot answer during a plan review, and `signoff review-pr` cannot run; they need OpenCode 2.",
+        ),
+    ];
+    limits.into_iter().filter(|(applies, _)| *applies).map(|(_, limit)| limit).collect()
+}
+
+#[derive(Default)]
+struct Answers {
+    /// OpenCode 1 lists none.
+    plugins: Vec<Value>,
+    commands: Vec<Value>,
+}
+
+impl Answers {
+    fn description(&self, command: &Entry) -> Option<&str> {
+        let listed = self.commands.iter().find(|listed| listed["name"] == command.name)?;
+        Some(listed["description"].as_str().unwrap_or_default())
+    }
+
+    fn owns(&self, command: &Entry) -> bool {
+        self.description(command) == Some(&command.description)
+    }
+
+    fn ours(&self) -> impl Iterator<Item = &Value> {
+        self.plugins.iter().filter(|plugin| plugin["id"] == "signoff" || plugin["source"].to_string().contains(PACKAGE))
+    }
+
+    fn has_loaded(&self, commands: &[Entry]) -> bool {
+        self.ours().any(|plugin| plugin["state"]["status"] == "active")
+            || commands.iter().any(|command| self.owns(command))
+    }
+}
+
+/// `options` are those of our entry, where one was found.
+pub async fn ask(report: &mut Report, host: &OpenCode, options: Option<&Options>, scopes: &[Scope]) {
+    let commands = catalog::enabled(options.unwrap_or(&Options::default()));
+    let asking = async {
+        let server = host.serve(&env::current_directory()).await?;
+        match host.release.is_v1 {
+            true => Ok(Answers { commands: server.list("/command").await?, ..Answers::default() }),
+            false => settled(&server, &commands, if options.is_some() { INSTALL_MS } else { 0 }).await,
+        }
+    };
+    let fix = "Run `opencode serve --print-logs` here, start OpenCode, and mend what it reports.";
+    let answers = match time::timeout(START_TIMEOUT_MS, asking).await {
+        Some(Ok(answers)) => answers,
+        Some(Err(error)) => return report.problem(&format!("OpenCode could not be asked: {error}"), fix),
+        None => return report.problem("OpenCode did not start in time.", fix),
+    };
+    if !loading(report, &answers, &commands, options.is_some()) {
+        return;
+    }
+    report.section("Commands");
+    for command in &commands {
+        owner(report, &answers, command, scopes).await;
+    }
+}
+
+/// OpenCode 2's lists fill in waves after the first request.
+async fn settled(server: &Server, commands: &[Entry], install_ms: u64) -> Result<Answers> {
+    let (mut answers, mut activated, mut loaded) = (Answers::default(), None, None);
+    loop {
+        answers.plugins = server.list("/api/plugin").await?;
+        answers.commands = server.list("/api/command").await?;
+        let since = |moment: &mut Option<u64>| time::now_ms().saturating_sub(*moment.get_or_insert(time::now_ms()));
+        // Commands from the config come after ours, and plugins are listed only after both.
+        let is_settled = if answers.plugins.is_empty() {
+            false
+        } else if answers.has_loaded(commands) {
+            commands.iter().all(|command| !command.has_stub || answers.owns(command))
+                || since(&mut loaded) >= RECLAIM_MS
+        } else {
+            answers.ours().next().is_some() || since(&mut activated) >= install_ms
+        };
+        if is_settled {
+            return Ok(answers);
+        }
+        time::sleep(POLL_MS).await;
+    }
+}
+
+fn loading(report: &mut Report, answers: &Answers, commands: &[Entry], is_listed: bool) -> bool {
+    let has_loaded = answers.has_loaded(commands);
+    let reinstall = "Run `signoff uninstall`, then `signoff install`. `opencode serve --print-logs` shows the cause.";
+    let mut failures = answers.ours().filter(|plugin| plugin["state"]["status"] == "failed").peekable();
+    match (has_loaded, failures.peek()) {
+        (true, _) => report.fine("OpenCode loaded the plugin."),
+        (false, None) if is_listed => report.problem("OpenCode did not load the plugin.", reinstall),
+        (false, None) => report.problem("The plugin is not installed.", "Run `signoff install`."),
+        (false, Some(_)) => {}
+    }
+    for plugin in failures {
+        let source = plugin["source"]["path"].as_str().or(plugin["source"]["target"].as_str()).unwrap_or(PACKAGE);
+        let finding = format!("{source} failed: {}", plugin["state"]["error"].as_str().unwrap_or_default());
+        report.problem(&finding, if has_loaded { "The plugin is listed twice: remove this entry." } else { reinstall });
+    }
+    has_loaded
+}
+
+async fn owner(report: &mut Report, answers: &Answers, command: &Entry, scopes: &[Scope]) {
+    let name = command.name;
+    let Some(description) = answers.description(command) else {
+        return match command.is_plannotators() && answers.commands.iter().any(|listed| listed["name"] == command.runs) {
+            true => report.note(&format!("/{name}: left to Plannotator")),
+            false => {
+                report.problem(&format!("/{name} is missing."), "Upgrade OpenCode, or run `signoff install --stubs`.")
+            }
+        };
+    };
+    if answers.owns(command) {
+        return report.fine(&format!("/{name}: signoff"));
+    }
+    if stubs::packaged(name).await.is_ok_and(|stub| stub.contains(&format!("description: {description}\n"))) {
+        return report
+            .note(&format!("/{name}: signoff's stub, which costs a model turn. A newer OpenCode needs none."));
+    }
+    if command.is_plannotators() {
+        return report.note(&format!("/{name}: left to Plannotator; ours is /{}", command.runs));
+    }
+    let mut other = format!("another command (\"{description}\")");
+    for file in scopes.iter().rev().flat_map(|scope| stubs::files(scope, name)) {
+        if fs::metadata(&file).await.is_ok() {
+            other = file;
+        }
+    }
+    let fix =
+        format!("Rename or remove that, or give the name up with the option \"commands\": {{\"{name}\": false}}.");
+    report.problem(&format!("/{name} belongs to {other}."), &fix);
+}

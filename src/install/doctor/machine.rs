@@ -1,0 +1,71 @@
+//! What the features need beside OpenCode: git, a browser, and a place for their files.
+
+use super::Report;
+use crate::git::{Git, NOT_A_REPOSITORY};
+use crate::install::program::on_path;
+use crate::review;
+use crate::sys::{env, fs, log, path};
+
+/// For `rev-parse --end-of-options`.
+const OLDEST_GIT: [u32; 2] = [2, 30];
+const MAX_LOG_BYTES: usize = 2 << 20;
+
+pub async fn examine(report: &mut Report) {
+    git(report).await;
+    browser(report).await;
+    files(report).await;
+}
+
+async fn git(report: &mut Report) {
+    let directory = env::current_directory();
+    let fix = "Install git 2.30 or newer, and put it on your PATH.";
+    let version = match Git::new(&directory).line(&["version"]).await {
+        Ok(version) => version,
+        Err(error) => return report.problem(&error.to_string(), fix),
+    };
+    if version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok()).lt(OLDEST_GIT) {
+        return report.problem(&format!("{version} is too old."), fix);
+    }
+    match Git::at_root(&directory).await {
+        Ok(git) => report.fine(&format!("{version}, repository {}", git.directory)),
+        Err(error) if error.is(NOT_A_REPOSITORY) => {
+            report.note(&format!("{version}. This is not a repository, so there is no diff to review here."));
+        }
+        Err(error) => report.problem(&error.to_string(), "Make `git status` work in this directory."),
+    }
+}
+
+async fn browser(report: &mut Report) {
+    let choose = "Set SIGNOFF_BROWSER to a program that opens a URL";
+    let Some(program) = review::browser().and_then(|command| command.into_iter().next()) else {
+        return report.note(&format!(
+            "No browser is opened here; a review's URL is shown in OpenCode. {choose} to change that."
+        ));
+    };
+    let is_path = program.contains(['/', '\\']);
+    if is_path && fs::metadata(&program).await.is_ok() || on_path(&program).await.is_some() {
+        report.fine(&format!("The browser is opened with {program}"));
+    } else {
+        report.problem(
+            &format!("The browser is opened with {program}, which was not found."),
+            &format!("{choose}, or to `none`."),
+        );
+    }
+}
+
+async fn files(report: &mut Report) {
+    let state = env::state_directory();
+    let trial = path::join(&[&state, &format!("doctor-{}", env::pid())]);
+    match fs::write_private(&trial, "").await.and(fs::remove(&trial).await) {
+        Ok(()) => report.fine(&format!("Comments and ledgers are saved in {state}")),
+        Err(error) => report.problem(
+            &format!("Nothing can be saved in {state}: {error}"),
+            "Make it writable, or set SIGNOFF_STATE_DIR.",
+        ),
+    }
+    let location = log::location();
+    match fs::read_text(&location, MAX_LOG_BYTES).await.ok().flatten().as_deref().and_then(|log| log.lines().last()) {
+        Some(line) => report.note(&format!("The log is {location}. Its last line: {line}")),
+        None => report.fine(&format!("The log is {location}, and is empty")),
+    }
+}

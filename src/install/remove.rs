@@ -1,0 +1,51 @@
+//! `signoff uninstall`.
+
+use super::config::{Config, Scope};
+use super::receipt::{Blank, Receipt};
+use super::{add, read_all, stubs};
+use crate::sys::{fs, stdio};
+use crate::{Result, text};
+
+pub async fn uninstall(scope: &Scope) -> Result<()> {
+    let configs = read_all(scope).await?;
+    let found = Receipt::load(scope).await?;
+    let receipt = found.clone().unwrap_or_default();
+    let mut has_removed = false;
+    for config in &configs {
+        has_removed |= remove_entries(config, &receipt).await?;
+    }
+    has_removed |= stubs::remove(scope, found.as_ref()).await?;
+    for directory in receipt.directories.iter().rev() {
+        // One that holds anything else stays.
+        let _ = fs::remove_directory(directory).await;
+    }
+    fs::remove_tree(&add::copy_directory(scope)).await?;
+    Receipt::discard(scope).await?;
+    if !has_removed {
+        let other = if scope.is_project { "" } else { " For a project's own configuration, add --project." };
+        stdio::print(&format!("signoff is not installed in {}.{other}", scope.root));
+    }
+    Ok(())
+}
+
+async fn remove_entries(config: &Config, receipt: &Receipt) -> Result<bool> {
+    let listings = config.listings(receipt.package.as_deref()).await;
+    if listings.is_empty() {
+        return Ok(false);
+    }
+    let mut document = config.document.clone();
+    for listing in listings.iter().rev() {
+        document = document.remove_item(listing.key, listing.index)?;
+        if receipt.keys.iter().any(|key| key == listing.key) {
+            document = document.remove_if_empty(listing.key)?;
+        }
+    }
+    match receipt.blank.as_ref().filter(|blank| blank.digest == text::digest(config.document.text())) {
+        Some(Blank { before: None, .. }) => fs::remove(&config.file).await?,
+        Some(Blank { before: Some(before), .. }) => Config::write(&config.file, before).await?,
+        None => Config::write(&config.file, &document.text()).await?,
+    }
+    // Whole, since it may hold options that the user will want again.
+    listings.iter().for_each(|listing| stdio::print(&format!("Removed {} from {}", listing.item, config.file)));
+    Ok(true)
+}
