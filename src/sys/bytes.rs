@@ -34,6 +34,15 @@ impl Bytes {
         Self(self.0.subarray(within(range.start), within(range.end)))
     }
 
+    /// Frees the memory now, which empties every clone and slice. A flood of output outruns the garbage collector.
+    pub fn free(self) {
+        let buffer = Js::from(&self).get("buffer");
+        // Part of a buffer may be part of a pool. Node 20 has no `transfer`, and leaves it to the collector.
+        if buffer.get("byteLength").number() == Some(self.len() as f64) {
+            let _ = buffer.call("transfer", args![0]);
+        }
+    }
+
     pub fn to_vec(&self) -> Vec<u8> {
         self.0.to_vec()
     }
