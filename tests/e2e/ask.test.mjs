@@ -4,6 +4,7 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { answer, ask, held, outcomes, panelShows, submitPlan } from "../support/ask.mjs";
+import { latestFile, read, reply, status, work, write } from "../support/handoff.mjs";
 import * as ui from "../support/page.mjs";
 import { VERSIONS } from "../support/programs.mjs";
 import { createRepo } from "../support/repo.mjs";
@@ -24,12 +25,12 @@ async function reviewed(t, host) {
 
 /** Starts a turn of the user's that lasts until it is released. */
 async function working(host, session) {
-  const work = held("Working", " and done.");
+  const turn = held("Working", " and done.");
   const before = host.model.turns().length;
-  host.script = ({ last }) => (last.text === "work" ? work.reply() : "Because.");
+  host.script = ({ last }) => (last.text === "work" ? turn.reply() : "Because.");
   await host.prompt(session, "work");
   await until(() => host.model.turns().length > before, "the turn to start");
-  return work;
+  return turn;
 }
 
 async function askInPanel(page, question) {
@@ -97,6 +98,24 @@ async function panelInPlan(t, host) {
   await plan.finished;
 }
 
+async function isNotWork(t, host) {
+  const { session, review } = await reviewed(t, host);
+  const runs = path.join(scratch("check"), "runs");
+  await host.command(session, "signoff-check", `echo run >> ${runs}`);
+  // Each turn edits a file, as an unchanged tree would not be checked again anyway.
+  reply(host, write("asked.txt"), "Because.");
+  assert.deepEqual(await answer(review, "Why this way?"), done("Because."));
+  await host.wait(session);
+  assert.equal(read(runs), "");
+  await work(host, session, "real work", write("worked.txt"), "Done.");
+  assert.equal(read(runs), "run\n");
+  await answer(review, "Why this way?");
+  await status(host, session);
+  const handoff = read(latestFile(host.projectDir));
+  assert.match(handoff, /last request: real work/);
+  assert.doesNotMatch(handoff, /Why this way|from the review page/);
+}
+
 for (const runtime of ["embedded", "cli"]) {
   describe(`the ${runtime} runtime`, () => {
     let host;
@@ -138,11 +157,11 @@ for (const runtime of ["embedded", "cli"]) {
 
     test("a busy session refuses, and is then waited for or interrupted", async (t) => {
       const { session, review } = await reviewed(t, host);
-      const work = await working(host, session);
+      const turn = await working(host, session);
       assert.equal((await answer(review, "Why?")).code, "agent_busy");
       const waiting = await ask(review, "Why?", { busyPolicy: "wait" });
       await panelShows(review, ({ status, changed }) => status === "busy" && changed.at(-1)?.stage === "waiting");
-      work.release();
+      turn.release();
       assert.deepEqual(await waiting.ended, done("Because."));
 
       await working(host, session);
@@ -236,8 +255,12 @@ for (const runtime of ["embedded", "cli"]) {
       await assert.rejects(review.decide("annotated", { feedback: "Too late." }), /session has been deleted/);
     });
 
-    if (runtime === "cli") test("the panel, in a diff", (t) => panelInDiff(t, host));
-    else test("the panel, in a plan", (t) => panelInPlan(t, host));
+    if (runtime === "cli") {
+      test("the panel, in a diff", (t) => panelInDiff(t, host));
+    } else {
+      test("the panel, in a plan", (t) => panelInPlan(t, host));
+      test("a question is not checked, and is not the handoff's request", (t) => isNotWork(t, host));
+    }
   });
 }
 
@@ -249,10 +272,10 @@ test("with a dead event stream on the oldest host, busy, Stop and the answer sti
   const host = await startSignoff({ version: VERSIONS.at(-1), projectDir: project(), plugins: [deaf] });
   t.after(host.close);
   const { session, review } = await reviewed(t, host);
-  const work = await working(host, session);
+  const turn = await working(host, session);
   assert.equal((await answer(review, "Why?")).code, "agent_busy");
   const waiting = await ask(review, "Why?", { busyPolicy: "wait" });
-  work.release();
+  turn.release();
   assert.deepEqual(await waiting.ended, done("Because."));
 
   host.script = () => held("Well").reply();
