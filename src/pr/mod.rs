@@ -1,27 +1,63 @@
 //! Pull request review.
+//!
+//! `pin` fixes the commits and the diff, `agents` turns them into validated findings, and `post` makes one
+//! GitHub review of those. `feature` runs the three in the user's OpenCode, and `ci` from the command line.
+
+mod agents;
+mod arguments;
+mod branch;
+mod ci;
+mod diff;
+mod draft;
+mod feature;
+mod finding;
+#[cfg(test)]
+mod fixtures;
+mod github;
+mod objects;
+mod page;
+mod pin;
+mod post;
+mod scope;
 
 use std::rc::Rc;
 
-use crate::Result;
+pub use self::ci::cli;
+use self::github::{PullAddress, PullClient};
 use crate::host::{Manifest, Plugin};
 use crate::options::Options;
 use crate::review::{Desk, Request};
 use crate::services::Services;
+use crate::sys::{env, fs, path};
+use crate::{Error, Result};
 
-pub fn manifest(_options: &Options) -> Manifest {
-    Manifest::default()
+pub fn manifest(options: &Options) -> Manifest {
+    if options.pr.is_some() { agents::manifest::manifest() } else { Manifest::default() }
 }
 
-pub fn start(_services: &Rc<Services>, _desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
-    None
-}
-
-/// `signoff review-pr`, given what follows that word.
-pub async fn cli(_arguments: Vec<String>) -> Result<()> {
-    Err(crate::Error::usage("This version has no `review-pr`."))
+/// With `pr: false` there are no agents, but `/signoff-review` still opens a pull request.
+pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
+    Some(Rc::new(feature::Feature::new(services.clone(), desk.clone())))
 }
 
 /// The review of a pull request's diff, for `signoff review URL`.
-pub async fn diff_request(_url: &str, _directory: &str) -> Result<Request> {
-    Err(crate::Error::usage("This version cannot open a pull request."))
+pub async fn diff_request(url: &str, directory: &str) -> Result<Request> {
+    let pinned = pin::Pinned::pull(&mut PullClient::for_user(PullAddress::parse(url)?).await?, directory).await?;
+    Ok(Request { title: Some(page::title(&pinned)), ..Request::new(page::subject(&pinned), directory) })
+}
+
+/// A private directory for this feature's files. A link on the way could have been put there by the
+/// code under review, to have us write elsewhere.
+async fn state_directory(name: &str) -> Result<String> {
+    let state = env::state_directory();
+    let directory = path::join(&[&state, "pr", name]);
+    for step in [&state, &path::parent(&directory), &directory] {
+        if fs::link_metadata(step).await.is_ok_and(|found| found.kind == fs::Kind::Symlink) {
+            return Err(Error::new(format!(
+                "The state directory {step} is a symbolic link. Set SIGNOFF_STATE_DIR to a real directory."
+            )));
+        }
+    }
+    let created = fs::create_private_directory(&directory).await;
+    created.map_err(|error| error.context(format!("Could not create {directory}"))).map(|()| directory)
 }

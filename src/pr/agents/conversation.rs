@@ -1,0 +1,84 @@
+//! One agent's way to its answer: it gets two tries, whether it wastes one on a wrong answer or on none.
+
+use crate::{Error, Result};
+
+/// The code of the error for an agent that has used up its tries.
+pub const INVALID_ANSWER: &str = "invalid_answer";
+const TRIES: u32 = 2;
+
+pub struct Conversation<T> {
+    pub answer: Option<T>,
+    tries: u32,
+    /// What was wrong with the last try.
+    fault: String,
+}
+
+impl<T> Conversation<T> {
+    pub fn new() -> Self {
+        Self { answer: None, tries: 0, fault: String::new() }
+    }
+
+    /// The agent calls its answer tool. The host refuses what does not fit the schema, and we then hear no more.
+    pub fn called(&mut self) {
+        self.tries += 1;
+        self.fault = "it does not fit the tool's schema".into();
+    }
+
+    /// The call has come through. Returns what the agent is told.
+    pub fn answered(&mut self, answer: Result<T>) -> Result<String> {
+        match answer {
+            _ if self.answer.is_some() => Err(Error::new("You have already answered. Stop now.")),
+            Ok(answer) => {
+                self.answer = Some(answer);
+                Ok("Recorded. Stop now.".into())
+            }
+            Err(error) => {
+                self.fault = error.to_string();
+                Err(Error::new(format!("The answer is invalid: {error}. Correct it, and send all of it once more.")))
+            }
+        }
+    }
+
+    /// The agent has ended its turn without an answer.
+    pub fn stopped(&mut self) {
+        self.tries += 1;
+        self.fault = "the answer tool was not called".into();
+    }
+
+    /// The result, once another model step would be of no use.
+    pub fn result(&mut self) -> Option<Result<T>> {
+        let invalid =
+            || Error::new(format!("no valid answer in {TRIES} tries: {}", self.fault)).with_code(INVALID_ANSWER);
+        self.answer.take().map(Ok).or_else(|| (self.tries >= TRIES).then(|| Err(invalid())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_answer_is_sent_back_once() {
+        for second in [Ok(7), Err(Error::new("still wrong"))] {
+            let mut conversation = Conversation::new();
+            conversation.called();
+            assert!(conversation.answered(Err(Error::new("wrong"))).unwrap_err().to_string().contains("wrong"));
+            assert_eq!(conversation.result(), None);
+            conversation.called();
+            let _ = conversation.answered(second.clone());
+            assert_eq!(conversation.result().unwrap().ok(), second.ok());
+        }
+    }
+
+    #[test]
+    fn silence_uses_up_a_try_and_the_first_answer_stands() {
+        let mut silent = Conversation::<u8>::new();
+        silent.called();
+        silent.stopped();
+        assert!(silent.result().unwrap().unwrap_err().is(INVALID_ANSWER));
+
+        let mut eager = Conversation::new();
+        assert!(eager.answered(Ok(1)).is_ok() && eager.answered(Ok(2)).is_err());
+        assert_eq!(eager.result(), Some(Ok(1)));
+    }
+}

@@ -1,0 +1,266 @@
+//! The review agents' sessions: starts them, keeps them read-only, and ends them.
+//!
+//! A project's configuration can overrule an agent's permissions, so each session has rules of its own, which
+//! hold even with this plugin gone. The hooks here refuse the same things a second time.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use futures::channel::{mpsc, oneshot};
+use futures::future::{Either, join_all, select};
+use futures::{FutureExt, StreamExt};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::conversation::Conversation;
+use super::manifest::{self, READERS, Role, is_review_agent, is_review_tool};
+use super::reader;
+use crate::host::{
+    Delivery, Effect, Event, EventKind, Model, ModelRequest, NewSession, Origin, Outcome, PermissionRequest, Prompt,
+    ToolCall, Usage,
+};
+use crate::pr::pin::Pinned;
+use crate::services::Services;
+use crate::sys::task::Tasks;
+use crate::sys::time;
+use crate::{Error, Result, secrets, text};
+
+/// How long the event that says why a session stopped may lag behind its stop.
+const EVENT_LAG_MS: u64 = 500;
+/// How long after its end a session's last events can still reach the other features.
+const LINGER_MS: u64 = 10_000;
+const INTERRUPT_TIMEOUT_MS: u64 = 5000;
+const NOT_FOR_YOU: &str = "This belongs to /review-pr, and works only in the sessions which that command starts.";
+
+pub struct Crew {
+    services: Rc<Services>,
+    seats: RefCell<BTreeMap<String, Seat>>,
+    leaving: Tasks,
+}
+
+#[derive(Clone)]
+struct Seat {
+    role: Role,
+    pinned: Rc<Pinned>,
+    signals: mpsc::UnboundedSender<Signal>,
+}
+
+/// From the hooks to the task that is waiting for the session's answer.
+enum Signal {
+    Called,
+    Answer(Value, oneshot::Sender<Result<String>>),
+    /// The model is about to be asked again. That waits until the sender is dropped.
+    Step(oneshot::Sender<()>),
+    Broken(String),
+}
+
+/// What the sessions of one review have in common.
+pub struct Assignment {
+    pub pinned: Rc<Pinned>,
+    pub parent: String,
+    /// For each agent. `None` is the host's default.
+    pub models: BTreeMap<&'static str, Option<Model>>,
+    pub timeout_seconds: u32,
+    pub spent: Cell<Usage>,
+}
+
+impl Seat {
+    fn allows(&self, tool: &str) -> bool {
+        tool == self.role.answer_tool || READERS.contains(&tool)
+    }
+
+    fn signal(&self, signal: Signal) {
+        // Nobody listens once the answer is in.
+        let _ = self.signals.unbounded_send(signal);
+    }
+}
+
+/// Ends a session however its task ends, cancelling included.
+struct Seated<'a> {
+    crew: &'a Crew,
+    session: String,
+}
+
+impl Drop for Seated<'_> {
+    fn drop(&mut self) {
+        self.crew.seats.borrow_mut().remove(&self.session);
+        let (services, session) = (self.crew.services.clone(), self.session.clone());
+        self.crew.leaving.spawn(async move {
+            interrupt(&services, &session).await;
+            time::sleep(LINGER_MS).await;
+            services.worker_sessions.borrow_mut().remove(&session);
+        });
+    }
+}
+
+/// A failure means that there is nothing left to interrupt.
+async fn interrupt(services: &Services, session: &str) {
+    time::timeout(INTERRUPT_TIMEOUT_MS, services.host.interrupt(session)).await;
+}
+
+impl Crew {
+    pub fn new(services: Rc<Services>) -> Self {
+        Self { services, seats: RefCell::default(), leaving: Tasks::default() }
+    }
+
+    /// An agent's own model where the user has configured one, else `usual`.
+    pub async fn models(&self, usual: Option<Model>) -> Result<BTreeMap<&'static str, Option<Model>>> {
+        let agents = self.services.host.agents().await?;
+        let model = |name: &'static str| match agents.iter().find(|agent| agent.name == name) {
+            Some(agent) => Ok((name, agent.model.clone().or_else(|| usual.clone()))),
+            None => {
+                Err(Error::new(format!("The agent {name} is missing: it is disabled, or this OpenCode is too old.")))
+            }
+        };
+        [manifest::ORCHESTRATOR, manifest::WORKER].into_iter().map(model).collect()
+    }
+
+    /// Asks in a fresh session. An error from `check` is sent back for repair.
+    pub async fn ask<A: DeserializeOwned, T>(
+        &self,
+        assignment: &Assignment,
+        role: Role,
+        title: &str,
+        request: String,
+        check: impl Fn(A) -> Result<T>,
+    ) -> Result<T> {
+        let host = &self.services.host;
+        let session = NewSession {
+            parent: Some(assignment.parent.clone()),
+            title: format!("Review: {}", text::shorten(title, 80)),
+            agent: role.agent.into(),
+            model: assignment.models.get(role.agent).cloned().flatten(),
+            permissions: manifest::read_only(&[role.answer_tool]),
+        };
+        let session = host.create_session(session).await?;
+        let (signals, inbox) = mpsc::unbounded();
+        self.services.worker_sessions.borrow_mut().insert(session.clone());
+        self.seats.borrow_mut().insert(session.clone(), Seat { role, pinned: assignment.pinned.clone(), signals });
+        let _seated = Seated { crew: self, session: session.clone() };
+
+        let (mut conversation, seconds) = (Conversation::new(), assignment.timeout_seconds);
+        let check = |answer| check(serde_json::from_value(answer)?);
+        let talk = self.converse(&session, role, secrets::mask(&request), inbox, &mut conversation, &check);
+        let result = time::timeout(u64::from(seconds) * 1000, talk).await;
+        if let Ok(Usage { input, output, reasoning, cost }) = host.session(&session).await.map(|it| it.usage) {
+            let sum = assignment.spent.get();
+            assignment.spent.set(Usage {
+                input: sum.input + input,
+                output: sum.output + output,
+                reasoning: sum.reasoning + reasoning,
+                cost: sum.cost + cost,
+            });
+        }
+        let late = || Error::new(format!("no answer in {}", text::count(seconds as usize, "second")));
+        conversation.answer.map(Ok).or(result).unwrap_or_else(|| Err(late()))
+    }
+
+    async fn converse<T>(
+        &self,
+        session: &str,
+        role: Role,
+        mut prompt: String,
+        mut inbox: mpsc::UnboundedReceiver<Signal>,
+        conversation: &mut Conversation<T>,
+        check: &dyn Fn(Value) -> Result<T>,
+    ) -> Result<T> {
+        let host = &self.services.host;
+        loop {
+            host.prompt(Prompt::new(session, Origin::Worker, prompt, Delivery::Steer)).await?;
+            let mut idle = host.wait(session).then(|_| time::sleep(EVENT_LAG_MS)).boxed_local();
+            while let Either::Left((Some(signal), _)) = select(inbox.next(), &mut idle).await {
+                match signal {
+                    Signal::Called => conversation.called(),
+                    Signal::Answer(answer, reply) => drop(reply.send(conversation.answered(check(answer)))),
+                    Signal::Broken(cause) => return Err(Error::new(cause)),
+                    Signal::Step(_held) => {
+                        // That step would only say "done", at the price of the whole context.
+                        if let Some(result) = conversation.result() {
+                            interrupt(&self.services, session).await;
+                            return result;
+                        }
+                    }
+                }
+            }
+            conversation.stopped();
+            if let Some(result) = conversation.result() {
+                return result;
+            }
+            prompt = format!("Prose is not read. Give your answer by calling `{}`.", role.answer_tool);
+        }
+    }
+
+    fn seat(&self, session: &str) -> Option<Seat> {
+        self.seats.borrow().get(session).cloned()
+    }
+
+    pub async fn tool(&self, call: &ToolCall) -> Result<String> {
+        let seat = self.seat(&call.session).filter(|seat| seat.allows(&call.name));
+        let seat = seat.ok_or_else(|| Error::new(NOT_FOR_YOU))?;
+        if call.name != seat.role.answer_tool {
+            return reader::run(&seat.pinned, &call.name, &call.input).await;
+        }
+        let (reply, replied) = oneshot::channel();
+        seat.signal(Signal::Answer(call.input.clone(), reply));
+        replied.await.unwrap_or_else(|_| Err(Error::new("The review has ended.")))
+    }
+
+    pub fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
+        let Some(seat) = self.seat(&call.session) else {
+            let starts_ours = ["agent", "subagent_type"].iter().any(|key| {
+                matches!(call.name.as_str(), "subagent" | "task")
+                    && call.input[key].as_str().is_some_and(is_review_agent)
+            });
+            return (starts_ours || is_review_tool(&call.name) || is_review_agent(&call.agent))
+                .then(|| NOT_FOR_YOU.into());
+        };
+        if call.name == seat.role.answer_tool {
+            seat.signal(Signal::Called);
+        }
+        let refusal = || format!("A review is read-only. Use {} and {}.", READERS.join(", "), seat.role.answer_tool);
+        (!seat.allows(&call.name)).then(refusal)
+    }
+
+    pub fn permission(&self, request: &PermissionRequest) -> Option<Effect> {
+        match self.seat(&request.session) {
+            Some(seat) => Some(if seat.allows(&request.action) { Effect::Allow } else { Effect::Deny }),
+            None => request.agent.as_deref().is_some_and(is_review_agent).then_some(Effect::Deny),
+        }
+    }
+
+    pub async fn request(&self, request: &mut ModelRequest) {
+        let seat = self.seat(&request.session);
+        if seat.is_none() && !is_review_agent(&request.agent) {
+            return request.tools.retain(|tool| !is_review_tool(&tool.name));
+        }
+        request.tools.retain(|tool| seat.as_ref().is_some_and(|seat| seat.allows(&tool.name)));
+        // The host's text has the checked-out AGENTS.md in it, which may be the pull request's own.
+        request.replaces_system = true;
+        request.system = vec![manifest::system_prompt(&request.agent).into()];
+        if let Some(seat) = seat.filter(|_| !request.is_generate) {
+            let (held, released) = oneshot::channel();
+            seat.signal(Signal::Step(held));
+            let _ = released.await;
+        }
+    }
+
+    pub fn event(&self, event: &Event) {
+        let cause = match &event.kind {
+            EventKind::Ended(Outcome::Failed { message }) => message,
+            EventKind::Ended(Outcome::Interrupted) => "its session was interrupted",
+            EventKind::Deleted => "its session was deleted",
+            _ => return,
+        };
+        if let Some(seat) = self.seat(&event.session) {
+            let one_line = secrets::mask(cause).split_whitespace().collect::<Vec<_>>().join(" ");
+            seat.signal(Signal::Broken(text::shorten(&one_line, 300)));
+        }
+    }
+
+    /// Leaves no model working for a review that is gone.
+    pub async fn shutdown(&self) {
+        let sessions = self.services.worker_sessions.borrow().clone();
+        join_all(sessions.iter().map(|session| interrupt(&self.services, session))).await;
+    }
+}

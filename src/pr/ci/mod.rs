@@ -1,0 +1,189 @@
+//! `signoff review-pr`. This process talks to GitHub; the OpenCode that it starts talks to the model.
+//! Whatever can fail without a model is tried before one is asked.
+
+mod identity;
+pub mod job;
+mod log;
+mod opencode;
+mod trigger;
+
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use self::identity::Tokens;
+use self::trigger::Trigger;
+use super::agents::Job;
+use super::arguments::{Flags, Target};
+use super::finding::Reviewed;
+use super::github::{self, PullAddress, PullClient, Repository};
+use super::pin::Pinned;
+use super::post::submit::Sealed;
+use super::post::{Payload, body};
+use super::state_directory;
+use crate::sys::{env, fs, stdio, time};
+use crate::{Error, Result, USAGE, text};
+
+const MAX_EVENT: usize = 32 << 20;
+/// A step's summary may have 1 MB.
+const REPORT_BYTES: usize = 900_000;
+
+/// `signoff review-pr`, given what follows that word.
+pub async fn cli(arguments: Vec<String>) -> Result<()> {
+    run(arguments).await.map_err(|error| {
+        let message = log::inert(&error.to_string());
+        log::annotate("error", &message);
+        if error.is(USAGE) { Error::usage(message) } else { Error::new(message) }
+    })
+}
+
+async fn run(arguments: Vec<String>) -> Result<()> {
+    let Some(flags) = Flags::read(arguments)? else {
+        stdio::print(include_str!("help.txt").trim_end());
+        return Ok(());
+    };
+    if !flags.use_bundled_toolkit {
+        return Err(Error::new(
+            "use-bundled-toolkit is false, but only the bundled agents are kept read-only. Remove that input.",
+        ));
+    }
+    let trigger = Trigger::read(&flags, &env::var("GITHUB_EVENT_NAME").unwrap_or_default(), &event().await?)?;
+    let configuration = opencode::configuration(&flags).await?;
+    state_directory("payloads").await?;
+    opencode::expect_supported().await?;
+
+    let address = address(&trigger.target).await?;
+    let api_url = address.repository.api_url()?;
+    let (job, github) = Tokens::during(&flags, &api_url, async |tokens| {
+        prepare(&flags, trigger, address, tokens).await.map_err(|error| tokens.explain(error))
+    })
+    .await?;
+
+    log::line(&format!("Reviewing {}.", job.pinned.describe()));
+    let minutes = flags.timeout_minutes.get();
+    let reviewed = time::timeout(u64::from(minutes) * 60_000, opencode::run(&configuration, &job)).await;
+    let late = || Error::new(format!("The review did not finish in {}.", text::count(minutes as usize, "minute")));
+    conclude(&flags, &api_url, &job.pinned, &reviewed.ok_or_else(late)??, &github).await
+}
+
+async fn event() -> Result<Value> {
+    let Some(file) = env::var("GITHUB_EVENT_PATH") else { return Ok(Value::Null) };
+    let read = async { Ok::<_, Error>(serde_json::from_slice(&fs::read(file.as_str(), MAX_EVENT).await?.to_vec())?) };
+    read.await.map_err(|error| error.context("There is no trusted pull request to review, as the event is unreadable"))
+}
+
+async fn address(target: &Target) -> Result<PullAddress> {
+    match (target, Repository::of_workflow()) {
+        (Target::Url(address), _) => Ok(address.clone()),
+        (&Target::Number(number), Some(repository)) => Ok(PullAddress { repository, number }),
+        (&Target::Number(number), None) => {
+            Ok(PullAddress { repository: github::repository_at(&env::current_directory()).await?, number })
+        }
+    }
+}
+
+async fn prepare(flags: &Flags, trigger: Trigger, address: PullAddress, tokens: &Tokens) -> Result<(Job, PullClient)> {
+    let mut github = PullClient { client: tokens.reader(), address };
+    if let Some(login) = &trigger.requester
+        && !github.can_write(login).await?
+    {
+        return Err(Error::new(format!("{login} has no write access to the repository, and cannot start a review.")));
+    }
+    let pinned = Pinned::pull(&mut github, &env::current_directory()).await?;
+    if let Some(head) = trigger.head.filter(|head| *head != pinned.head) {
+        return Err(github.moved(&head, &pinned.head));
+    }
+    let login = if flags.dry_run { github.client.login().await } else { Some(tokens.identity(&github).await?.login) };
+    let job = Job {
+        pinned: Rc::new(pinned),
+        scope: trigger.scope,
+        posted: github.posted(login.as_deref()).await?,
+        model: Some(flags.model.clone()),
+        options: flags.workers.clone(),
+    };
+    Ok((job, github))
+}
+
+async fn conclude(
+    flags: &Flags,
+    api_url: &str,
+    pinned: &Pinned,
+    reviewed: &Reviewed,
+    github: &PullClient,
+) -> Result<()> {
+    let payload = Payload::of_findings(&pinned.head, &pinned.files, reviewed);
+    let posted = match payload.clone() {
+        Some(payload) if flags.dry_run => payload.validate(&pinned.head, &pinned.files).map(|()| None),
+        Some(payload) => post(flags, api_url, pinned, payload, github).await.map(Some),
+        None if flags.dry_run => Ok(None),
+        None => expect_head(flags, api_url, pinned, github).await.map(|()| None),
+    };
+    // The findings are shown even if posting has failed.
+    let report = body::report(&pinned.head, reviewed, &pinned.files, REPORT_BYTES);
+    if let Some(file) = env::var("GITHUB_STEP_SUMMARY")
+        && let Err(error) = fs::append(&file, &format!("{report}\n")).await
+    {
+        log::warning(&format!("The step's summary could not be written: {error}"));
+    }
+    let outcome = match &posted {
+        Err(_) => "failed",
+        Ok(Some(_)) => "posted",
+        Ok(None) if flags.dry_run => "dry-run",
+        Ok(None) => "report",
+    };
+    let is_complete = reviewed.unanswered == 0;
+    if flags.json {
+        let url = posted.as_ref().ok();
+        let result =
+            json!({ "outcome": outcome, "url": url, "complete": is_complete, "report": report, "payload": payload });
+        stdio::print(&result.to_string().replace("##[", r"##\u005b"));
+    } else {
+        stdio::print(&log::inert(&report));
+    }
+    let incomplete = format!("The review is incomplete: {} gave no answer.", text::count(reviewed.unanswered, "agent"));
+    match posted? {
+        Some(url) => log::line(&format!("Posted the review: {url}")),
+        // With no review to say so, only the run's colour can.
+        None if !is_complete => return Err(Error::new(incomplete)),
+        None if flags.dry_run => log::line("Nothing was posted, as this is a dry run."),
+        None => log::line("Nothing was posted, as there is no new finding to put on a line."),
+    }
+    if !is_complete {
+        log::warning(&incomplete);
+    }
+    Ok(())
+}
+
+/// The token is resolved afresh: the first has been revoked, and might by now have expired.
+async fn post(flags: &Flags, api_url: &str, pinned: &Pinned, payload: Payload, pull: &PullClient) -> Result<String> {
+    let sealed = Sealed::new(payload, pinned, pull).await?;
+    Tokens::during(flags, api_url, async |tokens| {
+        let github = tokens.identity(pull).await.map_err(|error| sealed.kept(error))?.github;
+        github.expect_head(&pinned.head).await.map_err(|error| sealed.kept(error))?;
+        let submitted = sealed.submit(&github).await?;
+        if let Some(run_url) = run_url()
+            && let Err(error) = submitted.link_to_run(&github, &run_url).await
+        {
+            log::warning(&format!("The review is posted, but without the link to this run. {error}"));
+        }
+        Ok(submitted.url().to_owned())
+    })
+    .await
+}
+
+/// A clean report on an old head must not pass for one on the new.
+async fn expect_head(flags: &Flags, api_url: &str, pinned: &Pinned, pull: &PullClient) -> Result<()> {
+    Tokens::during(flags, api_url, async |tokens| {
+        PullClient { client: tokens.reader(), address: pull.address.clone() }.expect_head(&pinned.head).await
+    })
+    .await
+}
+
+fn run_url() -> Option<String> {
+    Some(format!(
+        "{}/{}/actions/runs/{}",
+        github::server_url(),
+        env::var("GITHUB_REPOSITORY")?,
+        env::var("GITHUB_RUN_ID")?
+    ))
+}

@@ -1,0 +1,66 @@
+//! Findings as the review page's draft comments, and its comments as remarks to post.
+
+use super::diff::{self, ChangedFile, Place};
+use super::finding::Finding;
+use super::post::marks::Mark;
+use super::post::remark::{Remark, Source};
+use crate::review::api::{Anchor, Comment};
+
+const ID_PREFIX: &str = "finding-";
+
+/// Its id carries the finding's mark, since a draft can outlive the run that made it.
+pub fn comment(finding: &Finding, files: &[ChangedFile]) -> Comment {
+    let Place { path, side, lines } = finding.place.clone();
+    let is_shown = files.iter().any(|file| file.path == path);
+    Comment {
+        id: format!("{ID_PREFIX}{}-{}", Mark::of(finding, files), lines.map_or(0, |lines| lines.end)),
+        anchor: is_shown.then(|| Anchor { path, side, lines, ..Anchor::default() }),
+        body: if is_shown { finding.text() } else { format!("{}: {}", finding.place, finding.text()) },
+        replacement: finding.suggestion.clone().filter(|_| is_shown),
+        typing: false,
+        label: Some(finding.label()),
+    }
+}
+
+pub fn remark(comment: &Comment, files: &[ChangedFile]) -> Remark {
+    Remark {
+        place: comment.anchor.as_ref().map(|anchor| place(anchor, files)),
+        label: comment.label.clone(),
+        text: comment.body.clone(),
+        suggestion: comment.replacement.clone(),
+        mark: comment.id.strip_prefix(ID_PREFIX).and_then(Mark::read),
+        source: Source::Person,
+    }
+}
+
+/// A comment written on an earlier head loses its lines if other text stands there now.
+fn place(anchor: &Anchor, files: &[ChangedFile]) -> Place {
+    let mut place = Place { path: anchor.path.clone(), side: anchor.side, lines: anchor.lines };
+    // The page and GitHub may decode a file differently, and agree only on ASCII.
+    let plain = |lines: &[String]| lines.concat().replace(|c: char| !c.is_ascii_graphic(), "");
+    if let (Some(quote), Some(now)) = (&anchor.quote, diff::anchor(files, &place))
+        && plain(&quote.lines) != plain(&now.text)
+    {
+        place.lines = None;
+    }
+    place
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pr::fixtures::{added, file, finding};
+    use crate::review::api::Quote;
+
+    #[test]
+    fn a_kept_finding_keeps_its_mark_and_keeps_its_lines_only_while_they_read_the_same() {
+        let (files, finding) = ([file("a", &added(1, 3))], finding("a", 2, 2));
+        let posted_after_quoting = |text: &str| {
+            let mut comment = comment(&finding, &files);
+            comment.anchor.as_mut().unwrap().quote = Some(Quote { lines: vec![text.into()], ..Quote::default() });
+            remark(&comment, &files)
+        };
+        assert_eq!(posted_after_quoting("line 2"), Remark { source: Source::Person, ..Remark::of(&finding, &files) });
+        assert_eq!(posted_after_quoting("since rewritten").place.unwrap().lines, None);
+    }
+}

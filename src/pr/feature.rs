@@ -1,0 +1,270 @@
+//! `/review-pr` and `/signoff-review PR-URL`, in the user's OpenCode.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use futures::future::{AbortHandle, abortable};
+
+use super::agents::{self, Crew, Job, Progress};
+use super::arguments::{Slash, Target, Wish};
+use super::github::{self, HOW_TO_GIVE_A_TOKEN, PullAddress, PullClient};
+use super::page::{self, Showing};
+use super::pin::Pinned;
+use super::post::{Payload, body};
+use super::{branch, ci, state_directory};
+use crate::git::Git;
+use crate::host::{
+    CommandCall, Effect, Event, EventKind, Host, Level, Model, ModelRequest, PermissionRequest, Plugin, ToolCall,
+};
+use crate::review::{self, Desk};
+use crate::services::Services;
+use crate::sys::task::Tasks;
+use crate::{Error, Result};
+
+/// For a report that is shown in the transcript.
+const REPORT_BYTES: usize = 12_000;
+
+pub struct Feature {
+    services: Rc<Services>,
+    desk: Rc<Desk>,
+    crew: Rc<Crew>,
+    /// The reviews whose agents are at work, by the user's session.
+    running: RefCell<BTreeMap<String, AbortHandle>>,
+    ci_job: Tasks,
+}
+
+struct Transcript<'a> {
+    host: &'a dyn Host,
+    session: &'a str,
+}
+
+#[async_trait(?Send)]
+impl Progress for Transcript<'_> {
+    async fn stage(&self, text: &str) {
+        self.host.notice(self.session, Level::Info, text).await;
+    }
+
+    async fn step(&self, text: &str) {
+        self.host.toast(self.session, Level::Info, text).await;
+    }
+}
+
+/// Takes a review off the list, however it ends.
+struct Running<'a>(&'a Feature, &'a str);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.running.borrow_mut().remove(self.1);
+    }
+}
+
+impl Feature {
+    pub fn new(services: Rc<Services>, desk: Rc<Desk>) -> Self {
+        let crew = Rc::new(Crew::new(services.clone()));
+        Self { services, desk, crew, running: RefCell::default(), ci_job: Tasks::default() }
+    }
+
+    fn cancel(&self, session: &str) -> Option<()> {
+        self.running.borrow().get(session).map(AbortHandle::abort)
+    }
+
+    async fn review_pr(&self, call: &CommandCall) -> Result<()> {
+        let (host, session) = (&self.services.host, call.session.as_str());
+        if let Some(job) = ci::job::take_up(&self.crew, call) {
+            self.ci_job.spawn(job);
+            return Ok(());
+        }
+        let Slash::Review(wish) = Slash::read(&call.arguments)? else {
+            return self.cancel(session).ok_or_else(|| Error::new("No review is running in this session."));
+        };
+        if self.running.borrow().contains_key(session) {
+            return Err(Error::new("A review is running in this session. /review-pr cancel stops it."));
+        }
+        let mut notes = Vec::new();
+        let examined = {
+            let (work, handle) = abortable(self.examine(session, &wish, &mut notes));
+            self.running.borrow_mut().insert(session.into(), handle);
+            let _running = Running(self, session);
+            work.await
+        };
+        let Ok(result) = examined else {
+            host.notice(session, Level::Info, "The review was cancelled. Nothing was posted.").await;
+            return Ok(());
+        };
+        let result = async { self.hand_over(Rc::new(result?), wish.post, notes).await }.await;
+        // The error itself is only a toast, and minutes may have passed.
+        if let Some(error) = result.as_ref().err().filter(|error| !error.is(crate::USAGE)) {
+            host.notice(session, Level::Error, &format!("/review-pr failed. {error}")).await;
+        }
+        result
+    }
+
+    /// All that can be cancelled: up to the findings.
+    async fn examine(&self, session: &str, wish: &Wish, notes: &mut Vec<String>) -> Result<Showing> {
+        state_directory("payloads").await?;
+        let (host, progress) = (&self.services.host, Transcript { host: &*self.services.host, session });
+        let directory = host.session(session).await?.directory;
+        let (pinned, github) = pin(wish, &directory, notes).await?;
+        let mut posted = Vec::new();
+        if let Some(github) = &github {
+            match page::expect_to_post(github).await {
+                Err(error) if wish.post => return Err(error),
+                Err(error) => notes.push(error.to_string()),
+                Ok(()) => {}
+            }
+            posted = github.posted(github.client.login().await.as_deref()).await?;
+        }
+        let start = format!("Reviewing {}. /review-pr cancel stops it.", pinned.describe());
+        progress.stage(&[&[start], &notes[..]].concat().join("\n")).await;
+        let job = Job {
+            pinned: Rc::new(pinned),
+            scope: wish.selection.scope.clone(),
+            posted,
+            model: self.model_of(session).await?,
+            options: self.services.options.pr.clone().unwrap_or_default(),
+        };
+        let reviewed = agents::review(&self.crew, &job, session, &progress).await?;
+        Ok(Showing { reviewed: Some(reviewed), ..self.showing(session, job.pinned, github) })
+    }
+
+    async fn hand_over(&self, showing: Rc<Showing>, post: bool, notes: Vec<String>) -> Result<()> {
+        let Showing { pinned, session, reviewed: Some(reviewed), .. } = &*showing else { return Ok(()) };
+        let tell = async |text: String| {
+            let level = if reviewed.unanswered > 0 { Level::Warning } else { Level::Info };
+            self.services.host.notice(session, level, &text).await;
+        };
+        let report = || body::report(&pinned.head, reviewed, &pinned.files, REPORT_BYTES);
+        let summary = body::summary(&pinned.head, reviewed);
+        let result = if post {
+            let Some(payload) = Payload::of_findings(&pinned.head, &pinned.files, reviewed) else {
+                tell(format!("Nothing was posted, as there is no new finding to put on a line.\n\n{}", report())).await;
+                return Ok(());
+            };
+            tell(summary).await;
+            showing.post(payload).await.map(drop)
+        } else if reviewed.findings.is_empty() || self.services.options.review.is_none() {
+            tell(report()).await;
+            Ok(())
+        } else {
+            tell(summary).await;
+            showing.clone().open(&self.desk, notes).await
+        };
+        if result.is_err() {
+            // The findings have been paid for.
+            tell(report()).await;
+        }
+        result
+    }
+
+    async fn open_diff(&self, session: &str, url: &str) -> Result<()> {
+        let mut github = PullClient::for_user(PullAddress::parse(url)?).await?;
+        let pinned = Pinned::pull(&mut github, &self.services.host.session(session).await?.directory).await?;
+        Rc::new(self.showing(session, Rc::new(pinned), Some(github))).open(&self.desk, Vec::new()).await
+    }
+
+    fn showing(&self, session: &str, pinned: Rc<Pinned>, github: Option<PullClient>) -> Showing {
+        let (services, session) = (self.services.clone(), session.into());
+        Showing { services, session, pinned, github, reviewed: None, has_tried_to_post: Cell::new(false) }
+    }
+
+    /// The model that the user is working with.
+    async fn model_of(&self, session: &str) -> Result<Option<Model>> {
+        let host = &self.services.host;
+        match host.session(session).await?.model {
+            Some(model) => Ok(Some(model)),
+            None => Ok(host.messages(session).await?.into_iter().rev().find_map(|message| message.model)),
+        }
+    }
+}
+
+/// The pull request that `wish` names, else the branch's, else the branch itself.
+async fn pin(wish: &Wish, directory: &str, notes: &mut Vec<String>) -> Result<(Pinned, Option<PullClient>)> {
+    let address = match wish.selection.target.clone() {
+        Some(Target::Url(address)) => address,
+        Some(Target::Number(number)) => PullAddress { repository: github::repository_at(directory).await?, number },
+        None => return pin_branch(wish, &Git::at_root(directory).await?, notes).await,
+    };
+    let mut github = PullClient::for_user(address).await?;
+    Ok((Pinned::pull(&mut github, directory).await?, Some(github)))
+}
+
+async fn pin_branch(wish: &Wish, git: &Git, notes: &mut Vec<String>) -> Result<(Pinned, Option<PullClient>)> {
+    let found = if wish.base.is_some() { Ok(None) } else { branch::pull_request(git).await };
+    let mut github = match found {
+        Err(error) if !wish.post => {
+            notes.push(format!("The branch's pull request could not be looked up. {error}"));
+            None
+        }
+        found => found?,
+    };
+    let pinned = match &mut github {
+        Some(github) => Pinned::pull(github, &git.directory).await?,
+        None if wish.post => {
+            return Err(Error::usage(format!(
+                "No pull request was found for this branch, so there is nowhere to post. Name one, or check the token. \
+                 {HOW_TO_GIVE_A_TOKEN}"
+            )));
+        }
+        None => Pinned::branch(git, wish.base.clone()).await?,
+    };
+    if pinned.files.is_empty() {
+        return Err(Error::usage(format!(
+            "There is nothing to review in {}. Only commits count; --base REF names another base.",
+            pinned.name
+        )));
+    }
+    let status = git.status().await?;
+    if status.head.as_ref() != Some(&pinned.head) {
+        notes.push("Your checkout is not at the pull request's head. What is on GitHub is what is reviewed.".into());
+    } else if status.entries.iter().any(|entry| !entry.is_untracked()) {
+        notes.push("Changes that are not committed are not reviewed.".into());
+    }
+    Ok((pinned, github))
+}
+
+#[async_trait(?Send)]
+impl Plugin for Feature {
+    async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
+        match call.name.as_str() {
+            "review-pr" => Some(self.review_pr(call).await),
+            "signoff-review" => {
+                let url = review::arguments::pull_request_url(&call.arguments)?;
+                Some(self.open_diff(&call.session, &url).await)
+            }
+            _ => None,
+        }
+    }
+
+    async fn tool(&self, call: &ToolCall) -> Option<Result<String>> {
+        if agents::manifest::is_review_tool(&call.name) { Some(self.crew.tool(call).await) } else { None }
+    }
+
+    fn event(&self, event: &Event) {
+        if event.kind == EventKind::Deleted {
+            self.cancel(&event.session);
+        }
+        self.crew.event(event);
+    }
+
+    async fn request(&self, request: &mut ModelRequest) {
+        if self.services.options.pr.is_some() {
+            self.crew.request(request).await;
+        }
+    }
+
+    fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
+        self.services.options.pr.as_ref().and_then(|_| self.crew.refuse_tool(call))
+    }
+
+    fn permission(&self, request: &PermissionRequest) -> Option<Effect> {
+        self.services.options.pr.as_ref().and_then(|_| self.crew.permission(request))
+    }
+
+    async fn shutdown(&self) {
+        self.running.borrow().values().for_each(AbortHandle::abort);
+        self.ci_job.cancel_all();
+        self.crew.shutdown().await;
+    }
+}

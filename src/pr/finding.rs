@@ -1,0 +1,142 @@
+//! What the agents found, and what they did not get to.
+
+use serde::{Deserialize, Serialize};
+
+use super::diff::Place;
+use super::scope::Lens;
+use crate::host::Usage;
+
+/// The worst comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Critical,
+    High,
+    Medium,
+    Low,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Standing {
+    Confirmed,
+    NeedsHuman,
+    /// No second agent has given a verdict.
+    Unvalidated,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub place: Place,
+    pub severity: Severity,
+    pub lens: Lens,
+    pub title: String,
+    pub body: String,
+    pub root_cause: String,
+    /// What should stand in place of the lines.
+    pub suggestion: Option<String>,
+    pub standing: Standing,
+}
+
+impl Finding {
+    /// `High · security`
+    pub fn label(&self) -> String {
+        let standing = match self.standing {
+            Standing::Confirmed => "",
+            Standing::NeedsHuman => " · needs a human",
+            Standing::Unvalidated => " · not validated",
+        };
+        format!("{:?} · {}{standing}", self.severity, self.lens.name())
+    }
+
+    pub fn text(&self) -> String {
+        format!("{}\n\n{}", self.title, self.body)
+    }
+}
+
+/// Files that were not reviewed, or not by every task.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub reason: String,
+    pub paths: Vec<String>,
+}
+
+/// The result of the agents' work.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reviewed {
+    pub tasks: Vec<String>,
+    /// The confirmed ones first, then by severity.
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    pub rejected: usize,
+    /// How many an earlier run has posted.
+    pub repeated: usize,
+    /// How many agents gave no usable answer on their part of the diff, or on their candidate.
+    pub unanswered: usize,
+    pub notes: Vec<String>,
+    pub usage: Usage,
+}
+
+/// Makes one finding of each group of indices. The worst, or else the first, speaks for the rest.
+pub fn merge(candidates: Vec<Finding>, groups: &[Vec<usize>]) -> Vec<Finding> {
+    let mut slots: Vec<Option<Finding>> = candidates.into_iter().map(Some).collect();
+    for group in groups {
+        let mut members: Vec<_> = group.iter().filter_map(|&at| Some((at, slots.get_mut(at)?.take()?))).collect();
+        members.sort_by_key(|(_, member)| member.severity);
+        let mut members = members.into_iter();
+        let Some((at, mut kept)) = members.next() else { continue };
+        let mut others: Vec<String> =
+            members.filter(|(_, other)| other.place != kept.place).map(|(_, other)| other.place.to_string()).collect();
+        others.dedup();
+        if !others.is_empty() {
+            kept.body += &format!("\n\nThe same cause shows at {}.", others.join(", "));
+        }
+        slots[at] = Some(kept);
+    }
+    slots.into_iter().flatten().collect()
+}
+
+/// The candidates that give the same root cause in the same file: merging those takes no judgement.
+pub fn same_causes(candidates: &[Finding]) -> Vec<Vec<usize>> {
+    let mut groups = std::collections::BTreeMap::<_, Vec<usize>>::new();
+    for (index, candidate) in candidates.iter().enumerate() {
+        groups.entry((&candidate.place.path, words(&candidate.root_cause))).or_default().push(index);
+    }
+    groups.into_values().collect()
+}
+
+/// `text` without its case, spacing and punctuation.
+pub fn words(text: &str) -> String {
+    let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join(" ").to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pr::fixtures::finding;
+
+    #[test]
+    fn one_cause_gives_one_finding_at_its_worst() {
+        let caused = |path, line, cause: &str, severity| Finding {
+            root_cause: cause.into(),
+            severity,
+            ..finding(path, line, line)
+        };
+        let candidates = vec![
+            caused("a", 1, "No bounds check.", Severity::Low),
+            caused("a", 9, "no  bounds check", Severity::High),
+            caused("a", 9, "lock not released", Severity::Low),
+            caused("b", 1, "no bounds check", Severity::Low),
+        ];
+        let merged = merge(candidates.clone(), &same_causes(&candidates));
+        assert_eq!(merged.iter().map(|finding| finding.place.to_string()).collect::<Vec<_>>(), ["a:9", "a:9", "b:1"]);
+        assert_eq!(merged[0].severity, Severity::High);
+        assert!(merged[0].body.ends_with("shows at a:1."));
+    }
+
+    #[test]
+    fn a_candidate_in_no_group_is_kept() {
+        let candidates = vec![finding("a", 1, 1), finding("b", 1, 1), finding("c", 1, 1)];
+        assert_eq!(merge(candidates, &[vec![2, 0, 2, 7], vec![]]).len(), 2);
+    }
+}

@@ -1,0 +1,111 @@
+//! A pinned diff in the review page, with the findings as draft comments, and its button that posts.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+
+use super::draft;
+use super::finding::Reviewed;
+use super::github::{HOW_TO_GIVE_A_TOKEN, PullClient};
+use super::pin::Pinned;
+use super::post::submit::Sealed;
+use super::post::{Payload, body};
+use crate::host::Level;
+use crate::review::{Desk, Outcome, Recipient, Subject};
+use crate::services::Services;
+use crate::{Error, Result, text};
+
+pub fn subject(pinned: &Pinned) -> Subject {
+    let Pinned { repository, merge_base, head, name, .. } = pinned;
+    Subject::Commits { directory: repository.clone(), old: merge_base.clone(), new: head.clone(), name: name.clone() }
+}
+
+pub fn title(pinned: &Pinned) -> String {
+    match pinned.name.starts_with(&format!("{} ", pinned.title)) {
+        true => pinned.name.clone(),
+        false => format!("{}: {}", pinned.name, text::shorten(&pinned.title.replace(char::is_control, " "), 80)),
+    }
+}
+
+/// Refuses what can be known to fail, so that it costs neither a model nor the run's one attempt.
+pub async fn expect_to_post(github: &PullClient) -> Result<()> {
+    if github.client.token().is_none() {
+        return Err(Error::new(format!("Posting needs a GitHub token. {HOW_TO_GIVE_A_TOKEN}")));
+    }
+    github.clear_the_way().await
+}
+
+/// One run's diff and findings, and where they can go.
+pub struct Showing {
+    pub services: Rc<Services>,
+    pub session: String,
+    pub pinned: Rc<Pinned>,
+    /// `None` for a branch with no pull request.
+    pub github: Option<PullClient>,
+    /// `None` where no agent has looked.
+    pub reviewed: Option<Reviewed>,
+    pub has_tried_to_post: Cell<bool>,
+}
+
+impl Showing {
+    /// Returns once the comments have been sent, posted or put aside.
+    pub async fn open(self: Rc<Self>, desk: &Desk, mut notes: Vec<String>) -> Result<()> {
+        let mut request = desk.request(&self.session, subject(&self.pinned)).await?;
+        request.title = Some(title(&self.pinned));
+        request.post_label = self.github.as_ref().map(|_| "Post to GitHub".into());
+        if let Some(reviewed) = &self.reviewed {
+            request.comments =
+                reviewed.findings.iter().map(|finding| draft::comment(finding, &self.pinned.files)).collect();
+            notes.push(format!("{} {}", body::summary(&self.pinned.head, reviewed), body::cost(reviewed)));
+            notes.extend(
+                reviewed.gaps.iter().map(|gap| format!("Not reviewed. {}", body::describe(gap, 600, str::to_owned))),
+            );
+            notes.extend(reviewed.notes.iter().cloned());
+        }
+        request.notes.extend(notes);
+        let agent = desk.agent(&self.session);
+        desk.show(request, Rc::new(AgentOrGitHub { showing: self, agent })).await.map(drop)
+    }
+
+    /// Posts `payload`, tells the session, and returns the sentence that it was told.
+    pub async fn post(&self, payload: Payload) -> Result<String> {
+        let github = self.github.as_ref().ok_or_else(|| Error::new("This branch has no pull request to post to."))?;
+        if self.has_tried_to_post.get() {
+            return Err(Error::new(format!(
+                "This review has been sent to GitHub once, and a second try could post it twice. Look at {}; \
+                 if it is not there, dismiss this page and open the pull request with /signoff-review: the draft is kept.",
+                github.address
+            )));
+        }
+        let sealed = Sealed::new(payload, &self.pinned, github).await?;
+        futures::try_join!(expect_to_post(github), github.expect_head(&self.pinned.head))
+            .map_err(|error| sealed.kept(error))?;
+        self.has_tried_to_post.set(true);
+        let told = format!("Posted the review: {}", sealed.submit(github).await?.url());
+        self.services.host.notice(&self.session, Level::Success, &told).await;
+        Ok(told)
+    }
+}
+
+struct AgentOrGitHub {
+    showing: Rc<Showing>,
+    agent: Rc<dyn Recipient>,
+}
+
+#[async_trait(?Send)]
+impl Recipient for AgentOrGitHub {
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        if !outcome.post {
+            return self.agent.deliver(outcome).await;
+        }
+        if outcome.comments.is_empty() {
+            return Err(Error::new("There is no comment to post."));
+        }
+        let Showing { pinned, reviewed, .. } = &*self.showing;
+        let remarks = outcome.comments.iter().map(|comment| draft::remark(comment, &pinned.files)).collect();
+        Ok(vec![
+            self.showing.post(Payload::of_comments(&pinned.head, &pinned.files, remarks, reviewed.as_ref())).await?,
+        ])
+    }
+}

@@ -1,0 +1,123 @@
+//! Decides what goes inline and what in the body, and checks the result without GitHub.
+
+use serde::Serialize;
+
+use super::remark::{Remark, Source};
+use super::{body, markdown};
+use crate::pr::diff::{self, Anchor, ChangedFile, Place};
+use crate::pr::finding::{Reviewed, Standing};
+use crate::review::api::{Lines, Side};
+use crate::{Error, Result, text};
+
+/// GitHub's limit is 65,536 characters. This is in bytes, and leaves room for the link to the run.
+const MAX_BODY: usize = 65_000;
+/// What composing aims for, as escaping can add to it.
+const BODY_BUDGET: usize = 60_000;
+
+/// The body of `POST /repos/{owner}/{repo}/pulls/{number}/reviews`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Payload {
+    pub commit_id: String,
+    pub event: &'static str,
+    pub body: String,
+    pub comments: Vec<InlineComment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct InlineComment {
+    pub path: String,
+    pub body: String,
+    pub line: u32,
+    pub side: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_side: Option<&'static str>,
+}
+
+impl InlineComment {
+    fn new(remark: &Remark, files: &[ChangedFile]) -> Option<Self> {
+        let is_settled = matches!(remark.source, Source::Person | Source::Agent(Standing::Confirmed));
+        let place = remark.place.as_ref().filter(|_| is_settled)?;
+        let Anchor { path, side, lines, .. } = diff::anchor(files, place)?;
+        let side = if side == Side::Old { "LEFT" } else { "RIGHT" };
+        let start_line = (lines.start < lines.end).then_some(lines.start);
+        let body = remark.inline(place.side == Side::New);
+        Some(Self { path, body, line: lines.end, side, start_line, start_side: start_line.map(|_| side) })
+    }
+
+    /// The field that GitHub would refuse, and why.
+    fn fault(&self, files: &[ChangedFile]) -> Option<(&'static str, &'static str)> {
+        let side = if self.side == "LEFT" { Side::Old } else { Side::New };
+        let lines = Some(Lines { start: self.start_line.unwrap_or(self.line), end: self.line });
+        let anchor = diff::anchor(files, &Place { path: self.path.clone(), side, lines });
+        if files.iter().all(|file| file.path != self.path) {
+            Some(("path", "is not in the diff"))
+        } else if self.start_line.is_some_and(|start| start >= self.line) {
+            Some(("start_line", "is not before `line`"))
+        } else if anchor.is_none_or(|anchor| anchor.side != side) {
+            Some(("line", "is not within one hunk of the diff"))
+        } else {
+            text_fault(&self.body).map(|fault| ("body", fault))
+        }
+    }
+}
+
+fn text_fault(text: &str) -> Option<&'static str> {
+    if text.trim().is_empty() {
+        Some("is empty")
+    } else if text.len() > MAX_BODY {
+        Some("is longer than GitHub's limit of about 65,000 characters")
+    } else {
+        markdown::pings(text).then_some("would notify someone")
+    }
+}
+
+impl Payload {
+    /// The review of the agents' findings. `None` if none can be anchored.
+    pub fn of_findings(head: &str, files: &[ChangedFile], reviewed: &Reviewed) -> Option<Self> {
+        let remarks = reviewed.findings.iter().map(|finding| Remark::of(finding, files)).collect();
+        let payload = Self::new(head, files, &body::summary(head, reviewed), remarks, Some(reviewed));
+        (!payload.comments.is_empty()).then_some(payload)
+    }
+
+    /// The review of what a person wrote or kept on the page.
+    pub fn of_comments(head: &str, files: &[ChangedFile], remarks: Vec<Remark>, reviewed: Option<&Reviewed>) -> Self {
+        let opening = format!("Review of {head:.7}: {}.", text::count(remarks.len(), "comment"));
+        Self::new(head, files, &opening, remarks, reviewed)
+    }
+
+    fn new(
+        head: &str,
+        files: &[ChangedFile],
+        opening: &str,
+        remarks: Vec<Remark>,
+        reviewed: Option<&Reviewed>,
+    ) -> Self {
+        let (mut comments, mut rest) = (Vec::new(), Vec::new());
+        for remark in remarks {
+            match InlineComment::new(&remark, files) {
+                Some(comment) => comments.push(comment),
+                None => rest.push(remark),
+            }
+        }
+        let body = body::compose(opening, &rest, reviewed, BODY_BUDGET);
+        Self { commit_id: head.into(), event: "COMMENT", body, comments }
+    }
+
+    /// Names every bad field. GitHub would refuse the whole review for one, and not say which.
+    pub fn validate(&self, head: &str, files: &[ChangedFile]) -> Result<()> {
+        let mut faults = Vec::new();
+        faults.extend((self.commit_id != head).then(|| "`commit_id` is not the pinned head".to_owned()));
+        faults.extend(text_fault(&self.body).map(|fault| format!("`body` {fault}")));
+        for (index, comment) in self.comments.iter().enumerate() {
+            let describe =
+                |(field, fault)| format!("`comments[{index}].{field}` ({}:{}) {fault}", comment.path, comment.line);
+            faults.extend(comment.fault(files).map(describe));
+        }
+        if faults.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!("The review is invalid and was not posted: {}.", faults.join("; "))))
+    }
+}
