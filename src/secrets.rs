@@ -11,6 +11,7 @@ pub const MASK: &str = "[masked]";
 
 /// No single value is followed further than this.
 const LONGEST_VALUE: usize = 4096;
+const SHORTEST_TOKEN: usize = 15;
 
 /// Prefixes that issuers put on their tokens, with the fewest characters that follow.
 #[rustfmt::skip]
@@ -124,9 +125,10 @@ fn find_shapes(text: &str, found: &mut Vec<Range<usize>>) {
     let mut read = 0;
     for (start, _) in runs(text, |c| c.is_ascii_alphanumeric()) {
         let rest = &text[start..];
-        let Some(&(prefix, least)) = SHAPES.iter().find(|(prefix, _)| start >= read && rest.starts_with(prefix)) else {
-            continue;
-        };
+        let head = rest.as_bytes().get(..SHORTEST_TOKEN).filter(|head| !head.iter().any(u8::is_ascii_whitespace));
+        let shape =
+            head.filter(|_| start >= read).and_then(|_| SHAPES.iter().find(|(prefix, _)| rest.starts_with(prefix)));
+        let Some(&(prefix, least)) = shape else { continue };
         let dotted = prefix.ends_with('.') || prefix == "eyJ";
         let body = &rest[prefix.len()..];
         let body = body[..reach(body, |c| is_name(c) || dotted && c == '.')].trim_end_matches('.');
@@ -159,6 +161,10 @@ fn hint(name: &str) -> Option<Hint> {
         "encryptionkey", "masterkey", "accountkey", "secretkeybase", "authtoken", "accesstoken", "apitoken",
         "refreshtoken", "sessiontoken", "privatetoken",
     ];
+    // Most words are ruled out here, at no cost. These are the last letters of all the names that count.
+    if name.len() < 5 || !b"dehlnsty".contains(&name.as_bytes()[name.len() - 1].to_ascii_lowercase()) {
+        return None;
+    }
     let tail = &name[name.len().saturating_sub(24)..];
     let joined: String = tail.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
     let ends = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));

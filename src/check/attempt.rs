@@ -46,9 +46,14 @@ impl Attempt<'_> {
     async fn try_to_make(&self) -> Result<()> {
         let services = &self.checker.services;
         let record = services.ledgers.read(&self.watch.session).await?.check;
-        let Some(check) = self.runnable(&record).await? else { return Ok(()) };
+        let Some(check) = self.find(&record).await? else { return Ok(()) };
+        let (snapshot, applies) =
+            futures::join!(services.ledgers.trees.current(services.host.directory()), self.applies(&check, &record));
+        if !applies? {
+            return Ok(());
+        }
         // Outside a repository, or when git fails, the verdict has no tree.
-        let snapshot = services.ledgers.trees.current(services.host.directory()).await.ok();
+        let snapshot = snapshot.ok();
         let snapshot = snapshot.as_deref();
         // Looked at before the command runs, as that may write files too.
         let files_touched = match snapshot {
@@ -94,30 +99,29 @@ impl Attempt<'_> {
         self.announce(&verdict, decision).await
     }
 
-    /// The session's check, if it has one that may run after this turn.
-    async fn runnable(&self, record: &CheckRecord) -> Result<Option<Check>> {
-        let (host, session) = (&self.checker.services.host, &self.watch.session);
-        let is_automatic = self.run.attempt.is_some();
-        if record.off && is_automatic {
-            return Ok(None);
-        }
+    async fn find(&self, record: &CheckRecord) -> Result<Option<Check>> {
         let failing = self.watch.failing.borrow().clone();
-        let found = match failing {
-            None => self.checker.sources(session).check(record).await?,
-            failing => failing,
-        };
-        let Some(check) = found else { return Ok(None) };
+        match failing {
+            _ if record.off && self.run.attempt.is_some() => Ok(None),
+            None => self.checker.sources(&self.watch.session).check(record).await,
+            failing => Ok(failing),
+        }
+    }
+
+    /// Whether `check` may run after this turn. One that only lacks trust is shown to the user.
+    async fn applies(&self, check: &Check, record: &CheckRecord) -> Result<bool> {
+        let (host, session) = (&self.checker.services.host, &self.watch.session);
         // A session can be moved to another project.
         let (described, agents) = futures::join!(host.session(session), host.agents());
         let may_edit = turn::may_edit(&self.watch.agent.borrow(), &agents.unwrap_or_default());
-        if described?.directory != host.directory() || is_automatic && !may_edit {
-            return Ok(None);
+        if described?.directory != host.directory() || self.run.attempt.is_some() && !may_edit {
+            return Ok(false);
         }
         if !check.may_run() && record.shown != Some(check.script.digest()) {
-            self.checker.note_shown(session, &check).await?;
-            self.checker.tell(session, Level::Warning, wording::description(&check));
+            self.checker.note_shown(session, check).await?;
+            self.checker.tell(session, Level::Warning, wording::description(check));
         }
-        Ok(check.may_run().then_some(check))
+        Ok(check.may_run())
     }
 
     /// After a turn that changed nothing, only the session's own check runs, and only until it has passed.

@@ -11,7 +11,7 @@ use crate::ledger::Script;
 use crate::sys::process::{Child, Command, Exit};
 use crate::sys::stream::Reader;
 use crate::sys::time::{self, Pace};
-use crate::sys::{env, fs, log, path};
+use crate::sys::{Bytes, env, fs, log, path};
 use crate::{Error, Result};
 
 /// The watchdog gives processes half a second to clean up.
@@ -143,6 +143,7 @@ async fn pump(stream: &mut Reader, capture: &mut Capture, log: &Mutex<Option<fs:
             append(log, &capture.push(&piece.slice(start..start + SLICE).to_vec())).await;
             pace.breathe().await;
         }
+        piece.free();
     }
 }
 
@@ -153,7 +154,10 @@ async fn append(log: &Mutex<Option<fs::File>>, text: &str) {
     }
     let mut log = log.lock().await;
     let Some(file) = &*log else { return };
-    if let Err(error) = file.write(&text.into()).await {
+    let bytes = Bytes::from(text);
+    let written = file.write(&bytes).await;
+    bytes.free();
+    if let Err(error) = written {
         log::warn(error.context("The check's log was given up"));
         *log = None;
     }

@@ -14,6 +14,15 @@ const PROMPT_BYTES: usize = 8000;
 /// Enough for the headings and the notes around the output.
 const FRAME_BYTES: usize = 200;
 
+const REQUIREMENT: &str =
+    "When you stop, this check is run for you. Work on files is finished only once it exits with 0:";
+const RELAY: &str = "Pass this message from the completion check on to me, and do nothing else:";
+
+/// A prompt without what the check has added to it.
+pub fn users_words(prompt: &str) -> &str {
+    if prompt.starts_with(RELAY) { "" } else { prompt.rfind(REQUIREMENT).map_or(prompt, |at| prompt[..at].trim_end()) }
+}
+
 /// How much output fits in a failure's prompt beside the path of its log.
 pub fn output_budget(log: &str) -> usize {
     PROMPT_BYTES.saturating_sub(FRAME_BYTES + log.len())
@@ -28,12 +37,12 @@ pub fn opening_prompt(directive: &Directive, script: &Script, template: Option<&
 
 pub fn requirement(script: &Script) -> String {
     let command = text::fenced(script.shell.tag(), &secrets::mask(&script.command));
-    format!("When you stop, this check is run for you. Work on files is finished only once it exits with 0:\n{command}")
+    format!("{REQUIREMENT}\n{command}")
 }
 
 /// A prompt cannot be withdrawn, so one that was only an order to us becomes this.
 pub fn relay_prompt(reply: &str) -> String {
-    format!("Pass this message from the completion check on to me, and do nothing else:\n\n{}", secrets::mask(reply))
+    format!("{RELAY}\n\n{}", secrets::mask(reply))
 }
 
 pub fn retry_prompt(output: &str, log: Option<&str>) -> String {
@@ -151,6 +160,13 @@ mod tests {
         assert_eq!(prompt("a", "b", exited(), None), "you are not yet finished:\n\nstdout:\na\n\nstderr:\nb");
         assert_eq!(prompt("", "b", exited(), None), "you are not yet finished:\n\nstderr:\nb");
         assert_eq!(prompt("", "", exited(), None), "you are not yet finished:\n\nexit code: 3");
+    }
+
+    #[test]
+    fn the_users_words_can_be_told_from_ours() {
+        let directive = crate::check::directive::from_arguments("Fix it. ```make```").unwrap();
+        assert_eq!(users_words(&opening_prompt(&directive, &Script::default(), None)), "Fix it.");
+        assert_eq!((users_words(&relay_prompt("off")), users_words("plain")), ("", "plain"));
     }
 
     #[test]

@@ -24,6 +24,9 @@ pub struct Tree {
     pub head: Option<String>,
     /// By path from the top of the repository.
     pub dirty: BTreeMap<String, String>,
+    /// A path whose changes do not count. See [`Trees::leave_out`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
 }
 
 /// A working tree at one moment, from one git process.
@@ -34,8 +37,6 @@ pub struct Snapshot {
     pub status: Status,
     pub tree: Tree,
     committed: Rc<Committed>,
-    /// See [`Trees::leave_out`].
-    left_out: Option<String>,
 }
 
 /// The paths that differ between two commits, for the last few pairs that were asked about. They never change, and
@@ -52,11 +53,10 @@ impl Snapshot {
             paths.map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path).await));
         let dirty = stream::iter(digests).buffer_unordered(PARALLEL_READS).collect().await;
         Ok(Self {
-            tree: Tree { head: status.head.clone(), dirty },
+            tree: Tree { head: status.head.clone(), dirty, left_out: None },
             root,
             status,
             committed: Rc::default(),
-            left_out: None,
         })
     }
 
@@ -68,7 +68,7 @@ impl Snapshot {
         if has_moved {
             suspects.extend(self.committed_since(earlier).await?);
         }
-        suspects.retain(|path| Some(path) != self.left_out.as_ref());
+        suspects.retain(|path| [earlier, &self.tree].iter().all(|tree| tree.left_out.as_ref() != Some(path)));
         let mut changed = Vec::new();
         for path in suspects {
             let is_same = match (earlier.dirty.get(&path), self.tree.dirty.get(&path)) {
@@ -149,8 +149,8 @@ impl Trees {
             let left_out = self.left_out.borrow().clone();
             let taking = async move {
                 let mut snapshot = Snapshot { committed, ..Snapshot::take(&owned).await? };
-                snapshot.left_out = left_out.and_then(|file| path::inside(&snapshot.root, &file));
-                snapshot.tree.dirty.retain(|path, _| Some(path) != snapshot.left_out.as_ref());
+                snapshot.tree.left_out = left_out.and_then(|file| path::inside(&snapshot.root, &file));
+                snapshot.tree.dirty.retain(|path, _| Some(path) != snapshot.tree.left_out.as_ref());
                 Ok(Rc::new(snapshot))
             };
             let latest = (directory.to_owned(), taking.boxed_local().shared());

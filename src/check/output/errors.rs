@@ -10,81 +10,52 @@ pub enum Sign {
     Hint,
 }
 
-const ERRORS: [&str; 26] = [
-    "error:",
-    "error[",
-    "error TS",
-    " error  ",
-    "Error:",
-    "Error [",
-    "ERROR",
-    "ERR!",
-    "FAIL",
-    "Failure:",
-    "failed:",
-    "panicked",
-    "panic:",
-    "Traceback",
-    "Exception:",
-    "Exception in",
-    "not ok",
-    "fatal:",
-    "FATAL",
-    "Segmentation",
-    "AssertionError",
-    "✗",
-    "✖",
-    "✘",
-    "✕",
-    "●",
-];
-const HINTS: [&str; 7] = ["error", "Error", "fail", "Fail", "Exception", "assert", "Assert"];
+#[rustfmt::skip]
+static ERRORS: Words = Words::new(&[
+    "error:", "error[", "error TS", " error  ", "Error:", "Error [", "ERROR", "ERR!", "FAIL", "Failure:", "failed:",
+    "panicked", "panic:", "Traceback", "Exception:", "Exception in", "not ok", "fatal:", "FATAL", "Segmentation",
+    "AssertionError", "✗", "✖", "✘", "✕", "●",
+]);
+static HINTS: Words = Words::new(&["error", "Error", "fail", "Fail", "Exception", "assert", "Assert"]);
 const SUCCESS_STARTS: [&str; 7] = ["✓", "✔", "ok ", "PASS", "--- PASS", "=== RUN", "Compiling "];
 const SUCCESS_ENDS: [&str; 3] = [" ok", "PASSED", "fail 0"];
 
-/// Whether one of the words above could begin here. Cheap enough for every byte of a gigabyte.
-fn could_begin(pair: [u8; 2]) -> bool {
-    matches!(
-        &pair,
-        b"er"
-            | b"Er"
-            | b"ER"
-            | b"FA"
-            | b"Fa"
-            | b"fa"
-            | b"pa"
-            | b"Tr"
-            | b"Ex"
-            | b"no"
-            | b"Se"
-            | b"As"
-            | b"as"
-            | b"\xe2\x9c"
-            | b"\xe2\x97"
-    )
+/// A search for several words at once that is cheap enough for every byte of a gigabyte.
+struct Words {
+    words: &'static [&'static str],
+    /// For each of the first three positions and each byte, a bit for every word that has that byte there.
+    starts: [[u32; 256]; 3],
 }
 
-/// The first of `words` in `bytes`.
-fn find(bytes: &[u8], words: &[&str]) -> Option<usize> {
-    let mut at = 0;
-    while at + 1 < bytes.len() {
-        if could_begin([bytes[at], bytes[at + 1]]) && words.iter().any(|word| begins(bytes, at, word)) {
-            return Some(at);
+impl Words {
+    const fn new(words: &'static [&'static str]) -> Self {
+        let (mut starts, mut at) = ([[0; 256]; 3], 0);
+        while at < words.len() * 3 {
+            starts[at % 3][words[at / 3].as_bytes()[at % 3] as usize] |= 1 << (at / 3);
+            at += 1;
         }
-        at += 1;
+        Self { words, starts }
     }
-    None
-}
 
-fn begins(bytes: &[u8], at: usize, word: &str) -> bool {
-    let indent = usize::from(word.starts_with(' '));
-    let word = word.as_bytes();
-    word[indent] == bytes[at] && at >= indent && bytes[at - indent..].starts_with(word)
+    /// Where the first one begins.
+    fn find(&self, bytes: &[u8]) -> Option<usize> {
+        let [first, second, third] = &self.starts;
+        // The words that the last byte could have begun, and that the last two could have.
+        let (mut one, mut two, mut at) = (0, 0, 0);
+        while at < bytes.len() {
+            let byte = bytes[at] as usize;
+            if two & third[byte] != 0 && self.words.iter().any(|word| bytes[at - 2..].starts_with(word.as_bytes())) {
+                return Some(at - 2);
+            }
+            (one, two, at) = (first[byte], one & second[byte], at + 1);
+        }
+        None
+    }
 }
 
 /// What a clean line shows, and where.
 pub fn sign(line: &str) -> Option<(Sign, usize)> {
-    let found = |words: &[&str], sign| find(line.as_bytes(), words).map(|at| (sign, at));
+    let found = |words: &Words, sign| words.find(line.as_bytes()).map(|at| (sign, at));
     let sign = found(&ERRORS, Sign::Error).or_else(|| found(&HINTS, Sign::Hint))?;
     let text = line.trim();
     let succeeded = SUCCESS_STARTS.iter().any(|start| text.starts_with(start))
@@ -95,6 +66,6 @@ pub fn sign(line: &str) -> Option<(Sign, usize)> {
 /// Whether a block of raw output has a line with [`Sign::Error`].
 pub fn any_in(block: &[u8]) -> bool {
     // Colour codes may stand between a word and its colon.
-    let suspect = find(block, &ERRORS).is_some() || block.contains(&0x1b) && find(block, &HINTS).is_some();
+    let suspect = ERRORS.find(block).is_some() || block.contains(&0x1b) && HINTS.find(block).is_some();
     suspect && clean(&String::from_utf8_lossy(block)).lines().any(|line| matches!(sign(line), Some((Sign::Error, _))))
 }
