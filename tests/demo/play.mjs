@@ -48,6 +48,16 @@ async function check(host, session) {
   show(verdict);
 }
 
+async function reviewBranch(host, session) {
+  step("/review-pr has read-only agents review the branch. Their findings open as draft comments");
+  const page = await host.review(session, "review-pr");
+  for (const { comment, lines } of (await page.state()).draft.comments) {
+    show(`${comment.anchor.path}:${lines.start} ${comment.body}`);
+    await page.call("api/draft", { type: "delete", id: comment.id });
+  }
+  await page.decide("dismissed");
+}
+
 async function handoff(host, session) {
   step("/signoff says where things stand");
   await host.command(session, "signoff");
@@ -66,6 +76,7 @@ export async function play() {
     await plan(host);
     await review(host, session);
     await check(host, session);
+    await reviewBranch(host, session);
     await handoff(host, session);
     step("That was the round trip. Run `npm start` in a terminal to try it yourself.");
   } finally {

@@ -1,5 +1,6 @@
 // The demo's throwaway project, and the script that stands in for a model.
 import { createRepo } from "../support/repo.mjs";
+import { asked, finding, reviewers } from "../support/reviewers.mjs";
 import { startSignoff } from "../support/signoff.mjs";
 import { scratch } from "../support/util.mjs";
 
@@ -35,7 +36,15 @@ const tour = `I am a script, not a model: I give the same answers whatever you s
 const say = (text) => `(Scripted model) ${text}`;
 const call = (name, input) => ({ toolCalls: [{ name, input }] });
 
-function script({ last, tools }) {
+const reviewer = reviewers({
+  found: [
+    finding("check.mjs", 3, { severity: "low", title: "Only one discount is checked", body: say("Add 0% and 100%.") }),
+  ],
+});
+
+function script(request) {
+  if (asked(request).stage) return reviewer(request);
+  const { last, tools } = request;
   if (last.text.includes(TOUR)) return say(tour);
   if (last.text.includes("I approve the plan")) return say("The plan is approved.");
   if (last.text.includes("not approved yet")) {
