@@ -26,19 +26,13 @@ import { cachedPackage } from "../tests/support/programs.mjs";
 import { createRepo } from "../tests/support/repo.mjs";
 import { startSignoff } from "../tests/support/signoff.mjs";
 import { pkg, scratch, until, writeFiles } from "../tests/support/util.mjs";
+import { median, report } from "./report.mjs";
 
 const FILES = 1000;
 const RUNS = 5;
 const SCROLL_STOPS = 40;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-
-function report(what, value, unit, target) {
-  const missed = target !== undefined && !(value <= target);
-  const verdict = target === undefined ? "" : `  (at most ${target}: ${missed ? "MISSED" : "ok"})`;
-  console.log(`${what.padEnd(52)}${value.toFixed(unit === "×" ? 2 : 0).padStart(7)} ${unit}${verdict}`);
-  if (missed) process.exitCode = 1;
-}
+const note = (label, value, unit) => console.log(`     ${label}: ${value.toFixed(0)} ${unit}`);
 
 /** Each file has 60 lines, of which two runs of five change. */
 function generate(count) {
@@ -239,26 +233,26 @@ try {
     }
   });
   console.log(`1,000 files:${repo.git("diff", "--shortstat").replace(/^[^,]*,/, "")}`);
-  report("command to URL", usual.ready, "ms");
-  report("first rows painted", median(ours.times), "ms");
-  report("first rows painted by CodeView", median(theirs.times), "ms");
-  report("ratio", median(ours.times) / median(theirs.times), "×", 0.5);
-  report("gzipped code before that paint", ours.code, "KB", 60);
-  report("gzipped code before CodeView's", theirs.code, "KB");
-  report("most DOM elements", usual.elements, "", 3000);
-  report("longest stall of the host, loading the engine", usual.firstStall, "ms", 50);
-  report("longest stall of the host", usual.stall, "ms", 50);
-  report("command to first paint", usual.total, "ms");
-  report("memory", usual.memory, "MB");
+  note("command to URL", usual.ready, "ms");
+  note("first rows painted", median(ours.times), "ms");
+  note("first rows painted by CodeView", median(theirs.times), "ms");
+  report("ratio", median(ours.times) / median(theirs.times), 0.5, "×");
+  report("gzipped code before that paint", ours.code, 60, " KB");
+  note("gzipped code before CodeView's", theirs.code, "KB");
+  report("most DOM elements", usual.elements, 3000);
+  report("longest stall of the host, loading the engine", usual.firstStall, 50, " ms");
+  report("longest stall of the host", usual.stall, 50, " ms");
+  note("command to first paint", usual.total, "ms");
+  note("memory", usual.memory, "MB");
 
   const large = await review(browser, generate(FILES * 10), SCROLL_STOPS / 4);
   console.log("10,000 files:");
-  report("most DOM elements", large.elements, "", 3000);
-  report("longest stall of the host", large.stall, "ms", 50);
-  report("command to first paint", large.total, "ms");
-  report("growth of that time", large.total / usual.total, "×", 10);
-  report("memory", large.memory, "MB");
-  report("growth of memory", large.memory / usual.memory, "×", 10);
+  report("most DOM elements", large.elements, 3000);
+  report("longest stall of the host", large.stall, 50, " ms");
+  note("command to first paint", large.total, "ms");
+  report("growth of that time", large.total / usual.total, 10, "×");
+  note("memory", large.memory, "MB");
+  report("growth of memory", large.memory / usual.memory, 10, "×");
 } finally {
   peer.close();
   await browser.close();

@@ -4,7 +4,7 @@ import type { File } from "./api";
 import * as cursor from "./diff/cursor";
 import { stepBlock } from "./document/selection";
 import { focusField } from "./parts/controls";
-import { addComment } from "./state/comments";
+import { addComment, undoDiscard } from "./state/comments";
 import { viewedPaths } from "./state/draft";
 import { currentFile, isDiff, isRevisedMarkdown, renderedFile } from "./state/files";
 import { changeView } from "./state/review";
@@ -79,7 +79,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
     { does: "Comment on the file", keys: { f: commentOnFile } },
     { does: "General comment", keys: { g: () => addComment(null) } },
     { does: "Ask about the selection", keys: { a: () => askAbout() }, when: () => state.review.canAsk },
-    { does: "Undo a deletion", keys: { z: undo } },
+    { does: "Undo a deletion", keys: { z: undoDiscard } },
   ],
   View: [
     { does: "Mark the file as viewed", keys: { v: toggleViewed } },
@@ -108,11 +108,6 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
 
 function toggleViewed() {
   withActiveFile((file) => cursor.setViewed(file, !viewedPaths().has(file.path)));
-}
-
-export function undo() {
-  state.toast?.undo?.();
-  update({ toast: null });
 }
 
 export const applies = ({ when }: Shortcut) => when?.() ?? true;

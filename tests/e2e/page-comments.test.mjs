@@ -173,7 +173,7 @@ test("the next round shows what changed, what was viewed, and what became of eac
   await sees(line(next, "a.ts", 4, "old"), "const four = 4;");
   assert.equal(await file(next, "b.ts").count(), 0);
   await sees(commentBox(next, "fix this"), /^changed$/);
-  await sees(commentBox(next, "drop this file"), "text is gone");
+  await sees(commentBox(next, "drop this file"), "gone from this view");
   await sees(commentBox(next, "leave this"), "untouched");
   await sees(line(next, "a.ts", 41), "value40");
 

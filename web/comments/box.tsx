@@ -79,13 +79,13 @@ function titleOf({ comment: { anchor, replacement }, file, lines }: Placed) {
 }
 
 export function Badges({ placed: { comment, round, state, file } }: { placed: Placed }) {
-  const isOutside = comment.anchor !== null && file === null && state !== "gone";
+  const isOutside = comment.anchor !== null && file === null;
   return (
     <>
       {comment.label && <span class="badge warning">{comment.label}</span>}
       {round !== null && <span class="badge">round {round}</span>}
-      {isOutside && <span class="badge">not in this view</span>}
-      {state === "gone" && <span class="badge danger">text is gone</span>}
+      {isOutside && state !== "gone" && <span class="badge">not in this view</span>}
+      {state === "gone" && <span class="badge danger">{isOutside ? "gone from this view" : "text is gone"}</span>}
       {state === "changed" && <span class="badge success">changed</span>}
       {state === "untouched" && round !== null && comment.anchor && <span class="badge warning">untouched</span>}
     </>

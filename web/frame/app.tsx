@@ -3,8 +3,8 @@ import { useEffect, useLayoutEffect } from "preact/hooks";
 import { cursorAnchor, textOf } from "../diff/cursor";
 import { DiffList } from "../diff/list";
 import { DocumentView } from "../document/view";
-import { undo } from "../keys";
 import { Button } from "../parts/controls";
+import { undoDiscard } from "../state/comments";
 import { currentFile, isDiff, renderedFile } from "../state/files";
 import { state, type Toast, update, useStore } from "../state/store";
 import { describePlace } from "../words";
@@ -59,8 +59,8 @@ function ToastView({ toast }: { toast: Toast }) {
   return (
     <div class="toast row">
       {toast.text}
-      {toast.undo && (
-        <Button title="Z" onClick={undo}>
+      {toast.canUndo && (
+        <Button title="Z" onClick={undoDiscard}>
           Undo
         </Button>
       )}

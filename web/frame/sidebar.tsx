@@ -18,7 +18,7 @@ import { counted, describePlace } from "../words";
 
 export function Sidebar() {
   const { files, isAnswers } = state.review;
-  const hasFileList = isDiff() || files.length > 1 || !renderedFile();
+  const hasFileList = isDiff() || files.length > 1 || currentFile()?.content !== "markdown";
   const tab = (name: typeof state.sidebarTab, label: string, count: number | null) => (
     <button type="button" aria-pressed={state.sidebarTab === name} onClick={() => update({ sidebarTab: name })}>
       {label} {count !== null && <span class="badge">{count.toLocaleString("en")}</span>}
@@ -77,7 +77,11 @@ function List<Item extends { key: string }>(props: {
             tabIndex={item === stop?.item ? 0 : -1}
             aria-current={item.key === current}
             aria-expanded={props.isExpanded?.(item)}
-            onClick={() => props.open(item)}
+            onClick={({ detail: clicks }) => {
+              // After a click, Page Down should scroll what was opened.
+              if (clicks > 0) focusContent();
+              props.open(item);
+            }}
             onKeyDown={onKeyDown}
           >
             {props.children(item)}
@@ -156,14 +160,14 @@ function FileTree() {
 
 function FileEntry({ file, name }: { file: File; name: string }) {
   const viewed = viewedPaths().has(file.path);
-  const letter = file.status === "unchanged" ? "·" : file.status.charAt(0).toUpperCase();
+  const letter = file.status === "unchanged" ? <Icon name="file" /> : file.status.charAt(0).toUpperCase();
   return (
     <>
       <span class={`status toned ${STATUS_TONES[file.status]}`} role="img" aria-label={viewed ? "viewed" : file.status}>
         {viewed ? <Icon name="check" /> : letter}
       </span>
       <span class={`clip grow ${viewed ? "muted" : ""}`}>{name}</span>
-      {file.changedSinceLastLook && !state.review.view.sinceLastLook && (
+      {file.changedSinceLastLook && !(isDiff() && state.review.view.sinceLastLook) && (
         <span class="dot" role="img" aria-label="changed since last look" />
       )}
       <CommentCount file={file} />
@@ -201,18 +205,23 @@ function Answers() {
 }
 
 function Contents({ titled }: { titled: boolean }) {
-  const headings = bodyOf(renderedFile())?.document?.headings;
+  const headings = bodyOf(isDiff() ? undefined : currentFile())?.document?.headings;
   const items = useMemo(() => (headings ?? []).map((heading) => ({ ...heading, key: heading.id })), [headings]);
   if (items.length === 0) return titled || !headings ? null : <p class="muted">This document has no headings.</p>;
   const top = items.reduce((least, { level }) => Math.min(least, level), 6);
   const open = ({ id }: { id: string }) => {
-    goToHeading(id);
-    if (state.narrow) update({ sidebar: false });
+    update({ rendered: state.rendered || !renderedFile(), sidebar: !state.narrow });
+    queueMicrotask(() => goToHeading(id));
   };
   return (
     <>
       {titled && <h2>Contents</h2>}
-      <List<(typeof items)[number]> items={items} height={28} current={state.heading ?? undefined} open={open}>
+      <List<(typeof items)[number]>
+        items={items}
+        height={28}
+        current={(renderedFile() && state.heading) ?? undefined}
+        open={open}
+      >
         {({ level, text }) => (
           <span class="row" style={{ paddingLeft: `${(level - top) * 12}px` }}>
             {text || "Untitled"}

@@ -9,6 +9,7 @@ const paths = {
   expand: "M5 5l3-3 3 3M5 11l3 3 3-3M3 8h10",
   expandDown: "M8 6v8M5 11l3 3 3-3M3 3h10",
   expandUp: "M8 10V2M5 5l3-3 3 3M3 13h10",
+  file: "M3.5 1.5h6l3 3v10h-9zM9 1.5V5h3.5",
   info: "M8 1.5a6.5 6.5 0 1 0 .01 0M8 7.5V11M8 5v.1",
   keyboard: "M1.5 4h13v8.5h-13zM4.5 7h.1M8 7h.1M11.5 7h.1M5 10h6",
   right: "M6 4l4 4-4 4",

@@ -93,11 +93,25 @@ export function cancelEditor(comment: Comment) {
   if (!original) return deleteComment(comment, "Comment discarded.");
   closeEditor(original);
   if (original.body !== comment.body || original.replacement !== comment.replacement) {
-    update({ toast: { text: "Changes discarded.", undo: () => putComment(comment) } });
+    offerBack(comment, "Changes discarded.");
   }
 }
 
 export function deleteComment(comment: Comment, text = "Comment deleted.") {
   editDraft({ type: "delete", id: comment.id });
-  if (!isBlank(comment)) update({ toast: { text, undo: () => putComment(comment) } });
+  if (!isBlank(comment)) offerBack(comment, text);
+}
+
+/** The words last thrown away. They can be had back for longer than the toast that says so. */
+let discarded: Comment | undefined;
+
+function offerBack(comment: Comment, text: string) {
+  discarded = comment;
+  update({ toast: { text, canUndo: true } });
+}
+
+export function undoDiscard() {
+  if (discarded) putComment(discarded);
+  discarded = undefined;
+  update({ toast: null });
 }
