@@ -6,11 +6,12 @@ import "./styles/comments.css";
 import "./styles/document.css";
 import { type ComponentChild, render } from "preact";
 import type { Review } from "./api";
+import { goToFirstChange } from "./diff/cursor";
 import { App } from "./frame/app";
 import { LoadFailure } from "./frame/outcome";
 import { listenForKeys } from "./keys";
 import { messageOf, request } from "./request";
-import { loadOpeningBodies } from "./state/bodies";
+import { filesInView, wantBodies } from "./state/bodies";
 import { guardUnsavedWords } from "./state/draft";
 import { followServer } from "./state/review";
 import { initialise } from "./state/store";
@@ -22,7 +23,8 @@ function show(page: ComponentChild) {
 
 function start(review: Review) {
   initialise(review);
-  loadOpeningBodies();
+  goToFirstChange();
+  wantBodies(filesInView());
   show(<App />);
   followServer();
   guardUnsavedWords();

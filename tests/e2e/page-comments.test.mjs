@@ -169,9 +169,10 @@ test("the next round shows what changed, what was viewed, and what became of eac
   repo.git("clean", "-fq", "c.ts");
   const second = await cliReview(t, ["review"], { cwd: repo.dir, home: first.home });
   const next = await open(t, second, { viewport: { width: 1280, height: 1600 } });
-  await button(next, "Since last look").click();
+  await sees(next, "1 of 2 files changed since your last look.");
+  await button(next, "Show only what changed").click();
+  await file(next, "b.ts").waitFor({ state: "detached" });
   await sees(line(next, "a.ts", 4, "old"), "const four = 4;");
-  assert.equal(await file(next, "b.ts").count(), 0);
   await sees(commentBox(next, "fix this"), /^changed$/);
   await sees(commentBox(next, "drop this file"), "gone from this view");
   await sees(commentBox(next, "leave this"), "untouched");

@@ -133,4 +133,11 @@ test("a long diff draws only what is in view, and search reaches the rest", asyn
   await review.comment("general, at the very top");
   await button(page, "Send 2").waitFor();
   await until(async () => Math.abs((await top(last)) - before) < 2, "the view to stay where it was");
+
+  await review.decide("annotated");
+  await review.finished;
+  repo.write({ [names[90]]: source(61) });
+  const next = await open(t, await cliReview(t, ["review"], { cwd: repo.dir, home: review.home }));
+  await sees(file(next, names[90]), "changed since last look");
+  assert.ok(await isInWindow(line(next, names[90], 1)), "the next round opens on the first file that changed");
 });

@@ -24,8 +24,8 @@ let host;
 before(async () => (host = await startSignoff()));
 after(() => host.close());
 
-const modelHears = (pattern) =>
-  until(() => host.model.turns().some(({ last }) => pattern.test(last.text)), `${pattern}`);
+const heard = () => host.model.turns().flatMap(({ body }) => body.messages.map(({ content }) => content));
+const modelHears = (pattern) => until(() => heard().some((text) => pattern.test(text)), `${pattern}`);
 
 async function submitPlan() {
   const replies = [

@@ -56,6 +56,12 @@ export function goToFile(file: File) {
   else update({ cursor: null });
 }
 
+/** A later round opens where something has changed. */
+export function goToFirstChange() {
+  const changed = listedFiles().find((file) => file.changedSinceLastLook);
+  if (changed && changed !== currentFile()) goToFile(changed);
+}
+
 export function goToLine(id: number, side: Side, line: number) {
   const file = fileById(id);
   if (file) uncover(file);

@@ -1,11 +1,13 @@
 // What the reader must know wherever they have scrolled to.
+import { useState } from "preact/hooks";
 import { Banner, Button } from "../parts/controls";
 import { CopyButton } from "../parts/copy";
 import { IconButton } from "../parts/icon";
 import { hasUnsavedWords, writtenComments } from "../state/draft";
+import { isDiff } from "../state/files";
 import { changeView } from "../state/review";
 import { state, update } from "../state/store";
-import { commentsAsText } from "../words";
+import { commentsAsText, counted } from "../words";
 
 export function Alerts() {
   const comments = writtenComments();
@@ -30,6 +32,7 @@ export function Alerts() {
           </Button>
         </Banner>
       )}
+      {isDiff() && state.review.round > 1 && <SinceLastLook />}
       {state.viewError && (
         <Banner tone="danger">
           <span class="grow lines">{state.viewError}</span>
@@ -37,5 +40,28 @@ export function Alerts() {
         </Banner>
       )}
     </div>
+  );
+}
+
+function SinceLastLook() {
+  const [isClosed, setClosed] = useState(false);
+  const { files, view } = state.review;
+  if (isClosed || view.sinceLastLook || files.length === 0) return null;
+  const changed = files.filter((file) => file.changedSinceLastLook).length;
+  return (
+    <Banner tone="info">
+      <span class="grow">
+        <b>
+          {changed} of {counted(files.length, "file")}
+        </b>{" "}
+        changed since your last look.
+      </span>
+      {changed > 0 && (
+        <Button title="D" onClick={() => changeView({ sinceLastLook: true })}>
+          Show only what changed
+        </Button>
+      )}
+      <IconButton icon="close" label="Close this message" onClick={() => setClosed(true)} />
+    </Banner>
   );
 }

@@ -1,4 +1,5 @@
 import { askAbout } from "../actions";
+import type { Check } from "../api";
 import { Button } from "../parts/controls";
 import { Icon, IconButton } from "../parts/icon";
 import { writtenComments } from "../state/draft";
@@ -6,6 +7,7 @@ import { THEMES } from "../state/preferences";
 import { dismiss } from "../state/review";
 import { prefer, state, update } from "../state/store";
 import { MODIFIER } from "../words";
+import { toneOf } from "./overview";
 
 export function Header() {
   const { review, sidebar, theme } = state;
@@ -17,6 +19,7 @@ export function Header() {
         <IconButton icon="sidebar" label="Sidebar" expanded={sidebar} onClick={() => update({ sidebar: !sidebar })} />
         <h1 class="clip">{review.title}</h1>
         {review.round > 1 && <span class="badge info">round {review.round}</span>}
+        {review.check && <CheckBadge check={review.check} />}
         <span class="directory muted clip grow" title={review.directory}>
           {review.directory}
         </span>
@@ -54,5 +57,15 @@ export function Header() {
         </Button>
       </div>
     </header>
+  );
+}
+
+/** The whole result scrolls away with the top of the files; this leads back to it. */
+function CheckBadge({ check }: { check: Check }) {
+  const show = () => document.getElementById("content")?.scrollTo({ top: 0 });
+  return (
+    <button type="button" class={`badge ${toneOf(check)}`} title={check.command} onClick={show}>
+      check {check.stale ? "stale" : check.passed ? "passed" : "failed"}
+    </button>
   );
 }

@@ -26,8 +26,14 @@ export function Overview() {
   );
 }
 
-function CheckResult({ check: { command, passed, stale, output, warnings } }: { check: Check }) {
-  const tone = !passed && !stale ? "danger" : stale || warnings.length > 0 ? "warning" : "success";
+export function toneOf({ passed, stale, warnings }: Check) {
+  if (stale) return "warning";
+  return passed ? (warnings.length > 0 ? "warning" : "success") : "danger";
+}
+
+function CheckResult({ check }: { check: Check }) {
+  const { command, passed, stale, output, warnings } = check;
+  const tone = toneOf(check);
   return (
     <div class={`check banner ${tone}`}>
       <details>

@@ -9,7 +9,7 @@ const MAX_LINES = 2000;
 /** Rows in one request, beyond its first file's: the server shares a thread with the user's sessions. */
 const ROW_BUDGET = 1500;
 /** Enough to fill a tall window. */
-const OPENING_FILES = 8;
+const FILES_IN_VIEW = 8;
 
 export function bodyOf(file: File | undefined) {
   const body = file && state.bodies.get(file.id);
@@ -54,7 +54,14 @@ export async function wantBodies(files: File[]) {
   fetching = false;
 }
 
-export const loadOpeningBodies = () => wantBodies(shownFiles().slice(0, OPENING_FILES));
+/** The file at the top of the window, and those that may be in view under it. */
+export function filesInView() {
+  const top = Math.max(
+    0,
+    shownFiles().findIndex(({ path }) => path === state.currentPath),
+  );
+  return shownFiles().slice(top, top + FILES_IN_VIEW);
+}
 
 export function retryFailedBodies() {
   update({ bodies: new Map([...state.bodies].filter(([, body]) => !(body instanceof Error))) });

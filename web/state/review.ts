@@ -1,14 +1,12 @@
 // Keeping up with the server: its events, other views of the files, and the decision.
 import type { Delivered, PageEvent, Review, Verdict, View } from "../api";
 import { messageOf, request } from "../request";
-import { fetchBodies, retryFailedBodies } from "./bodies";
+import { fetchBodies, filesInView, retryFailedBodies } from "./bodies";
 import { receiveDraft, saveDraft } from "./draft";
-import { shownFiles } from "./files";
 import { runSearch } from "./search";
 import { state, update } from "./store";
 
 const RECONNECT_DELAY_MS = 1000;
-const FILES_KEPT_IN_VIEW = 8;
 
 export function followServer() {
   const events = new EventSource("api/events");
@@ -77,12 +75,7 @@ export function changeView(changes: Partial<View> = {}) {
 
 /** The files in view are fetched first, so that the reader keeps their place and sees no blank. */
 async function adopt(review: Review) {
-  const top = Math.max(
-    0,
-    shownFiles().findIndex((file) => file.path === state.currentPath),
-  );
-  const inView = shownFiles().slice(top, top + FILES_KEPT_IN_VIEW);
-  const files = inView.flatMap(({ path }) => review.files.find((file) => file.path === path) ?? []);
+  const files = filesInView().flatMap(({ path }) => review.files.find((file) => file.path === path) ?? []);
   update({ stale: false });
   const bodies = new Map(await fetchBodies(review, files));
   const draft = state.draft.serial > review.draft.serial ? state.draft : review.draft;
