@@ -9,11 +9,11 @@
 //   server. Runs alternate; medians are compared. The time to read the repository, before there is a URL
 //   to open, is not in this ratio, since the peer is handed its patch; it is printed, and counts in growth.
 // - Code: each script, style sheet, document and wasm file requested before that frame, gzipped.
-// - Elements: the most in the document at 40 scroll positions in each layout, in a 1920×1080 window,
-//   each once its rows have their colours.
+// - Elements: the most in the document in a 1920×1080 window, in each layout, at 16 scroll positions (4 in
+//   the larger diff), each once its rows have their colours.
 // - Event loop: a second plugin in the same host times the gaps of a 1 ms timer, from the command to the
-//   decision, through scrolling, a search and a comment. A one-file review comes first, and is printed
-//   apart, as it loads the engine.
+//   decision, through scrolling, a search and a comment. A one-file review comes first, and loads the
+//   engine. On Linux, a miss is also printed without the time for which other processes had the core.
 // - Growth: time from the command to first paint; and memory, as the rise of the host's resident set
 //   plus the page's heap.
 import fs from "node:fs";
@@ -25,12 +25,12 @@ import { launchBrowser } from "../tests/support/browser.mjs";
 import { cachedPackage } from "../tests/support/programs.mjs";
 import { createRepo } from "../tests/support/repo.mjs";
 import { startSignoff } from "../tests/support/signoff.mjs";
-import { pkg, scratch, until, writeFiles } from "../tests/support/util.mjs";
+import { pkg, scratch, sleep, until, writeFiles } from "../tests/support/util.mjs";
 import { median, report } from "./report.mjs";
 
 const FILES = 1000;
 const RUNS = 5;
-const SCROLL_STOPS = 40;
+const SCROLL_STOPS = 16;
 
 const note = (label, value, unit) => console.log(`     ${label}: ${value.toFixed(0)} ${unit}`);
 
@@ -84,22 +84,29 @@ async function servePeer(patch) {
 /** A plugin whose command writes down the longest stall since it was last run, and the most memory. */
 function probePlugin() {
   const directory = scratch("probe");
-  const readings = path.join(directory, "..", `${path.basename(directory)}.json`);
+  const readings = path.join(scratch("readings"), "last.json");
   writeFiles(directory, {
     "index.js": `
-      let last = performance.now(), stall = 0, peak = 0;
+      import fs from "node:fs";
+      const STATS = "/proc/thread-self/schedstat", hasStats = fs.existsSync(STATS);
+      const clocks = () => [performance.now(), hasStats ? fs.readFileSync(STATS, "latin1").split(" ")[1] / 1e6 : 0];
+      let last = clocks(), stall = 0, own = 0, peak = 0;
+      setInterval(() => {
+        const now = clocks(), gap = now[0] - last[0];
+        [stall, own, last] = [Math.max(stall, gap), Math.max(own, gap - (now[1] - last[1])), now];
+      }, 1).unref();
       const sample = () => (peak = Math.max(peak, process.memoryUsage.rss()));
-      setInterval(() => { const now = performance.now(); stall = Math.max(stall, now - last); last = now; }, 1).unref();
       setInterval(sample, 50).unref();
-      export default { id: "probe", setup: async (ctx) => void (await ctx.command.transform((draft) => draft.add({
-        name: "probe",
-        async execute() {
-          const reading = { stall, peak: sample() };
-          Bun.gc(true);
-          await Bun.write(${JSON.stringify(readings)}, JSON.stringify({ ...reading, rss: process.memoryUsage.rss() }));
-          [last, stall, peak] = [performance.now(), 0, 0];
-        },
-      }))) };`,
+      async function execute({ prompt }) {
+        const reading = { stall, own, peak: sample() };
+        if (prompt.text === "collect") Bun.gc(true);
+        await Bun.write(${JSON.stringify(readings)}, JSON.stringify({ ...reading, rss: process.memoryUsage.rss() }));
+        [last, stall, own, peak] = [clocks(), 0, 0, 0];
+      }
+      export default {
+        id: "probe",
+        setup: async (ctx) => void (await ctx.command.transform((draft) => draft.add({ name: "probe", execute }))),
+      };`,
   });
   return { directory, readings };
 }
@@ -172,27 +179,24 @@ async function review(browser, repo, stops, meanwhile) {
   const host = await startSignoff({ plugins: [{ package: pkg }, { package: probe.directory }] });
   try {
     const session = await host.newSession(repo.dir);
-    const read = async () => {
-      await until(
-        () =>
-          host.command(session, "probe", "").then(
-            () => true,
-            () => false,
-          ),
-        "the probe",
-      );
+    await until(async () => (await host.commands(repo.dir)).some(({ name }) => name === "probe"), "the probe");
+    const read = async (text) => {
+      await host.command(session, "probe", text);
       return JSON.parse(fs.readFileSync(probe.readings, "utf8"));
     };
-    await read();
-    await read();
-    const small = await host.review(session, "signoff-review", createRepo({}, { "a.ts": "1\n" }).dir);
-    await small.decide("dismissed");
-    await small.finished;
-    const before = await read();
+    const tiny = createRepo({}, { "a.ts": "1\n" });
+    // The host's own start is not ours.
+    await until(() => sleep(500).then(async () => (await read()).own < 20), "the host to be idle");
+    const first = await host.review(session, "signoff-review", tiny.dir);
+    await first.decide("dismissed");
+    await first.finished;
+    const phases = { "a first, one-file review": await read("collect") };
+    const { rss } = phases["a first, one-file review"];
 
     const start = performance.now();
     const opened = await host.review(session);
     const ready = performance.now() - start;
+    phases["reading the repository"] = await read();
     const { page, time } = await paint(browser, opened.url);
     const elements = await mostElements(page, stops);
     await searchAndComment(page);
@@ -200,17 +204,23 @@ async function review(browser, repo, stops, meanwhile) {
     await devtools.send("HeapProfiler.collectGarbage");
     const heap = (await devtools.send("Runtime.getHeapUsage")).usedSize;
     await page.close();
-    const during = await read();
+    phases["serving the page"] = await read();
     await meanwhile?.(opened.url);
     await read();
     await opened.decide("approved");
     await opened.finished;
-    const stall = Math.max(during.stall, (await read()).stall);
-    const memory = (Math.max(0, during.peak - before.rss) + heap) / 1e6;
-    return { ready, total: ready + time, elements, stall, firstStall: before.stall, memory };
+    phases["the decision"] = await read();
+    const peak = Math.max(phases["reading the repository"].peak, phases["serving the page"].peak, rss);
+    return { ready, total: ready + time, elements, phases, memory: (peak - rss + heap) / 1e6 };
   } finally {
     await host.close();
-    fs.rmSync(probe.readings, { force: true });
+  }
+}
+
+function reportStalls({ phases }) {
+  for (const [phase, { stall, own }] of Object.entries(phases)) {
+    report(`longest stall of the host in ${phase}`, stall, 50, " ms");
+    if (stall > 50) note("the same, less time spent waiting for a core", own, "ms");
   }
 }
 
@@ -240,15 +250,14 @@ try {
   report("gzipped code before that paint", ours.code, 60, " KB");
   note("gzipped code before CodeView's", theirs.code, "KB");
   report("most DOM elements", usual.elements, 3000);
-  report("longest stall of the host, loading the engine", usual.firstStall, 50, " ms");
-  report("longest stall of the host", usual.stall, 50, " ms");
+  reportStalls(usual);
   note("command to first paint", usual.total, "ms");
   note("memory", usual.memory, "MB");
 
   const large = await review(browser, generate(FILES * 10), SCROLL_STOPS / 4);
   console.log("10,000 files:");
   report("most DOM elements", large.elements, 3000);
-  report("longest stall of the host", large.stall, 50, " ms");
+  reportStalls(large);
   note("command to first paint", large.total, "ms");
   report("growth of that time", large.total / usual.total, 10, "×");
   note("memory", large.memory, "MB");

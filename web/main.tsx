@@ -6,7 +6,7 @@ import "./styles/comments.css";
 import "./styles/document.css";
 import { type ComponentChild, render } from "preact";
 import type { Review } from "./api";
-import { goToFirstChange } from "./diff/cursor";
+import { goToOpeningFile } from "./diff/cursor";
 import { App } from "./frame/app";
 import { LoadFailure } from "./frame/outcome";
 import { listenForKeys } from "./keys";
@@ -21,10 +21,11 @@ function show(page: ComponentChild) {
   render(page, document.body);
 }
 
-function start(review: Review) {
+async function start(review: Review) {
   initialise(review);
-  goToFirstChange();
-  wantBodies(filesInView());
+  goToOpeningFile();
+  // Drawing placeholders first would cost more time than waiting for the rows does.
+  await wantBodies(filesInView());
   show(<App />);
   followServer();
   guardUnsavedWords();

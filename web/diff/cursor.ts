@@ -57,9 +57,10 @@ export function goToFile(file: File) {
 }
 
 /** A later round opens where something has changed. */
-export function goToFirstChange() {
+export function goToOpeningFile() {
   const changed = listedFiles().find((file) => file.changedSinceLastLook);
   if (changed && changed !== currentFile()) goToFile(changed);
+  else update({ currentPath: currentFile()?.path ?? null });
 }
 
 export function goToLine(id: number, side: Side, line: number) {

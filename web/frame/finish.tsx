@@ -44,7 +44,7 @@ export function FinishDialog({ intent }: { intent: Intent }) {
       <form class="finish" onSubmit={submit} onKeyDown={(event) => isSubmitKey(event) && submit(event)}>
         <Summary label={intent === "approve" ? "Notes (optional)" : "General comment"} />
         <h3>
-          {post ? "What will be posted" : "What the agent will get"}
+          {post ? "The comments that will be posted" : "What the agent will get"}
           {count > 0 && <span class="muted"> · {counted(count, "comment")}</span>}
         </h3>
         {preview ? (

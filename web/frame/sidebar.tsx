@@ -42,6 +42,8 @@ export function Sidebar() {
   );
 }
 
+const NOTHING: never[] = [];
+
 /** One stop for Tab; the arrow keys move within it. */
 function List<Item extends { key: string }>(props: {
   items: Item[];
@@ -51,12 +53,16 @@ function List<Item extends { key: string }>(props: {
   isExpanded?(item: Item): boolean | undefined;
   children(item: Item): ComponentChildren;
 }) {
-  const { items, height, current } = props;
+  const { height, current } = props;
+  // Filled a frame late, so that the code is painted sooner.
+  const [isPainted, setPainted] = useState(false);
+  useEffect(() => setPainted(true), []);
+  const items = isPainted ? props.items : NOTHING;
   const { scroller, list, drawn } = useVirtual({ items, estimate: () => height });
   useEffect(() => {
     const index = items.findIndex(({ key }) => key === current);
     if (index >= 0) list.scrollToIndex(index);
-  }, [current]);
+  }, [current, isPainted]);
   const stop = drawn.find(({ item }) => item.key === current) ?? drawn[0];
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;

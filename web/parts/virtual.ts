@@ -27,7 +27,9 @@ export function useVirtual<Item extends Keyed>({ items, estimate, pin }: Options
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
   const options = {
     count: items.length,
-    overscan: 12,
+    overscan: 8,
+    // Near enough that the first draw has its rows.
+    initialRect: { width: innerWidth, height: innerHeight - 100 },
     getScrollElement: () => scroller.current,
     getItemKey: useMemo(() => (index: number) => items[index]?.key ?? index, [items]),
     estimateSize: (index: number) => estimate(items[index] as Item),

@@ -1,5 +1,5 @@
 // All that the page knows, in one value. Rows come and go as they scroll, so they keep no state of their own.
-import { useLayoutEffect, useReducer } from "preact/hooks";
+import { useReducer } from "preact/hooks";
 import type { Anchor, Decision, Draft, DraftEdit, FileBody, Match, Review, Row, Side } from "../api";
 import { type Preferences, readPreferences, storePreferences } from "./preferences";
 
@@ -98,10 +98,7 @@ export function prefer(changes: Partial<Preferences>) {
 /** For the root component, which is drawn again after each update. */
 export function useStore() {
   const [, bump] = useReducer<number, void>((count) => count + 1, 0);
-  useLayoutEffect(() => {
-    redraw = bump;
-    bump();
-  }, []);
+  redraw = bump;
 }
 
 /** A value that is computed again only when its inputs change. */
