@@ -4,7 +4,7 @@
 // times as large. Real OpenCode serves both, by `/signoff-review`.
 //
 // - First paint: from the start of navigation to the frame after the first diff row is in the document, in
-//   a fresh browser context each time. The peer is @pierre/diffs' CodeView with its `highlights`
+//   a new tab each time, with nothing cached. The peer is @pierre/diffs' CodeView with its `highlights`
 //   highlighter, bundled and minified by esbuild, which fetches git's patch of the same diff from a local
 //   server. Runs alternate; medians are compared. The time to read the repository, before there is a URL
 //   to open, is not in this ratio, since the peer is handed its patch; it is printed, and counts in growth.
@@ -29,7 +29,9 @@ import { pkg, scratch, sleep, until, writeFiles } from "../tests/support/util.mj
 import { median, report } from "./report.mjs";
 
 const FILES = 1000;
-const RUNS = 5;
+const RUNS = 7;
+/** For the browser to finish opening one tab and closing the last. */
+const SETTLE_MS = 300;
 const SCROLL_STOPS = 16;
 
 const note = (label, value, unit) => console.log(`     ${label}: ${value.toFixed(0)} ${unit}`);
@@ -75,7 +77,9 @@ async function servePeer(patch) {
   const server = http.createServer((request, response) => {
     const file = path.join(directory, path.basename(request.url));
     if (!fs.existsSync(file)) return response.writeHead(404).end();
-    response.writeHead(200, { "content-type": types[path.extname(file)] ?? "text/plain" }).end(fs.readFileSync(file));
+    response
+      .writeHead(200, { "content-type": types[path.extname(file)] ?? "text/plain", "cache-control": "no-store" })
+      .end(fs.readFileSync(file));
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   return { url: `http://127.0.0.1:${server.address().port}/index.html`, close: () => server.close() };
@@ -128,8 +132,9 @@ function watchForRows() {
   });
 }
 
-async function paint(browser, url) {
-  const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+async function paint(context, url) {
+  const page = await context.newPage();
+  await sleep(SETTLE_MS);
   await page.addInitScript(watchForRows);
   await page.goto(url, { waitUntil: "commit" });
   return { page, ...(await page.evaluate(() => window.painted)) };
@@ -174,7 +179,7 @@ async function searchAndComment(page) {
 }
 
 /** One review from its command to its decision, in a host of its own. `meanwhile` gets its URL. */
-async function review(browser, repo, stops, meanwhile) {
+async function review(context, repo, stops, meanwhile) {
   const probe = probePlugin();
   const host = await startSignoff({ plugins: [{ package: pkg }, { package: probe.directory }] });
   try {
@@ -197,13 +202,14 @@ async function review(browser, repo, stops, meanwhile) {
     const opened = await host.review(session);
     const ready = performance.now() - start;
     phases["reading the repository"] = await read();
-    const { page, time } = await paint(browser, opened.url);
+    const { page, time } = await paint(context, opened.url);
     const elements = await mostElements(page, stops);
     await searchAndComment(page);
     const devtools = await page.context().newCDPSession(page);
     await devtools.send("HeapProfiler.collectGarbage");
     const heap = (await devtools.send("Runtime.getHeapUsage")).usedSize;
     await page.close();
+    await context.clearCookies();
     phases["serving the page"] = await read();
     await meanwhile?.(opened.url);
     await read();
@@ -225,17 +231,18 @@ function reportStalls({ phases }) {
 }
 
 const browser = await launchBrowser();
+const context = await browser.newContext({ viewport: { width: 1920, height: 1080 } });
 const repo = generate(FILES);
 const peer = await servePeer(`${repo.git("diff")}\n`);
 try {
   const [ours, theirs] = [{ times: [] }, { times: [] }];
-  const usual = await review(browser, repo, SCROLL_STOPS, async (url) => {
+  const usual = await review(context, repo, SCROLL_STOPS, async (url) => {
     for (let run = 0; run < RUNS; run++) {
       for (const [side, address] of [
         [ours, url],
         [theirs, peer.url],
       ]) {
-        const painted = await paint(browser, address);
+        const painted = await paint(context, address);
         side.times.push(painted.time);
         side.code ??= await gzippedCode(painted);
         await painted.page.close();
@@ -254,7 +261,7 @@ try {
   note("command to first paint", usual.total, "ms");
   note("memory", usual.memory, "MB");
 
-  const large = await review(browser, generate(FILES * 10), SCROLL_STOPS / 4);
+  const large = await review(context, generate(FILES * 10), SCROLL_STOPS / 4);
   console.log("10,000 files:");
   report("most DOM elements", large.elements, 3000);
   reportStalls(large);

@@ -7,6 +7,7 @@ import "./styles/document.css";
 import { type ComponentChild, render } from "preact";
 import type { Review } from "./api";
 import { goToOpeningFile } from "./diff/cursor";
+import { layout } from "./diff/items";
 import { App } from "./frame/app";
 import { LoadFailure } from "./frame/outcome";
 import { listenForKeys } from "./keys";
@@ -24,8 +25,10 @@ function show(page: ComponentChild) {
 async function start(review: Review) {
   initialise(review);
   goToOpeningFile();
-  // Drawing placeholders first would cost more time than waiting for the rows does.
-  await wantBodies(filesInView());
+  // Drawing placeholders would cost more time than waiting for the rows does. The wait lays out the other files.
+  const fetching = wantBodies(filesInView());
+  layout();
+  await fetching;
   show(<App />);
   followServer();
   guardUnsavedWords();

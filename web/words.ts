@@ -1,8 +1,10 @@
 // Small pieces of wording.
 import type { Anchor, Comment, Lines, Side } from "./api";
 
-export const counted = (count: number, noun: string) =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** Not `toLocaleString`, whose first call loads locale data before anything is painted. */
+export const grouped = (count: number) => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export const counted = (count: number, noun: string) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The key that is held for shortcuts on this system. */
 export const MODIFIER = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘" : "Ctrl";

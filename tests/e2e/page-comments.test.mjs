@@ -100,8 +100,7 @@ test("drafts, half-typed ones too, survive a reload, a second tab and a killed s
   await page.reload();
   await until(async () => (await field(page, "Comment").inputValue()) === "half", "the half-typed comment");
 
-  const second = await page.context().newPage();
-  await second.goto(review.url);
+  const second = await open(t, review);
   await field(second, "Comment").fill("half a thou");
   await sees(second, /^Saved$/);
   await until(async () => (await field(page, "Comment").inputValue()) === "half a thou", "the other tab's words");

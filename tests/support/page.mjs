@@ -4,24 +4,26 @@ import { after } from "node:test";
 import axe from "axe-core";
 import { launchBrowser } from "./browser.mjs";
 
-/** Starts one browser for a test file, and returns `open`, which shows a review in a new window. */
+/** Starts one browser for a test file, and returns `open`, which shows a review in a new tab. */
 export async function browserForTests() {
   const browser = await launchBrowser();
   after(() => browser.close());
+  // One window for all, as opening one costs more than most tests do.
+  const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
+  context.setDefaultTimeout(60_000);
   /** Test `t` fails if the page throws, breaks its content policy or asks another server for anything. */
-  return async function open(t, { url }, options = {}) {
-    const permissions = ["clipboard-read", "clipboard-write"];
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions, ...options });
-    context.setDefaultTimeout(60_000);
+  return async function open(t, { url }, { viewport = { width: 1280, height: 800 } } = {}) {
+    const page = await context.newPage();
     const faults = [];
-    context.on("weberror", (fault) => faults.push(fault.error().stack));
-    context.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-    context.on("request", (request) => /^http:\/\/127\.0\.0\.1:/.test(request.url()) || faults.push(request.url()));
+    page.on("pageerror", (error) => faults.push(error.stack));
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+    page.on("request", (request) => /^http:\/\/127\.0\.0\.1:/.test(request.url()) || faults.push(request.url()));
     t.after(async () => {
-      await context.close();
+      await page.close();
+      await context.clearCookies();
       assert.deepEqual(faults, []);
     });
-    const page = await context.newPage();
+    await page.setViewportSize(viewport);
     await page.goto(url);
     await page.locator("#content").waitFor();
     return page;

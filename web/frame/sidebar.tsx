@@ -14,14 +14,14 @@ import { allComments, commentsInOrder, commentsOn, goToComment, keyOf } from "..
 import { viewedPaths } from "../state/draft";
 import { currentFile, isDiff, listedFiles, renderedFile, type TreeNode, tree } from "../state/files";
 import { derived, state, update } from "../state/store";
-import { counted, describePlace } from "../words";
+import { counted, describePlace, grouped } from "../words";
 
 export function Sidebar() {
   const { files, isAnswers } = state.review;
   const hasFileList = isDiff() || files.length > 1 || currentFile()?.content !== "markdown";
   const tab = (name: typeof state.sidebarTab, label: string, count: number | null) => (
     <button type="button" aria-pressed={state.sidebarTab === name} onClick={() => update({ sidebarTab: name })}>
-      {label} {count !== null && <span class="badge">{count.toLocaleString("en")}</span>}
+      {label} {count !== null && <span class="badge">{grouped(count)}</span>}
     </button>
   );
   return (
@@ -155,7 +155,7 @@ function FileTree() {
         <div class="progress row muted">
           <progress max={total} value={totals().viewed} aria-label="Files viewed" />
           <span class="grow">
-            {totals().viewed} of {total} viewed
+            {grouped(totals().viewed)} of {grouped(total)} viewed
           </span>
           <Counts {...totals()} />
         </div>

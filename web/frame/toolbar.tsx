@@ -9,6 +9,7 @@ import { isDiff, renderedFile } from "../state/files";
 import { changeView } from "../state/review";
 import { runSearch, stepSearch } from "../state/search";
 import { prefer, type Search, state, update } from "../state/store";
+import { grouped } from "../words";
 
 const DIFF_TYPES: Record<DiffType, string> = {
   uncommitted: "Uncommitted",
@@ -129,7 +130,7 @@ function SearchBar({ search: { query, matches, truncated, index } }: { search: S
     if (event.key === "Enter") stepSearch(event.shiftKey ? -1 : 1);
     if (event.key === "Escape") close();
   };
-  const total = `${matches?.length.toLocaleString("en")}${truncated ? "+" : ""}`;
+  const total = `${grouped(matches?.length ?? 0)}${truncated ? "+" : ""}`;
   return (
     <search class="toolbar row">
       <input

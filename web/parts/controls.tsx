@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { update } from "../state/store";
+import { grouped } from "../words";
 import { Icon, IconButton } from "./icon";
 
 export function Button(props: {
@@ -63,8 +64,8 @@ export function Output({ label, text }: { label: string; text: string }) {
 export function Counts({ additions, deletions }: { additions: number; deletions: number }) {
   return (
     <span class="counts">
-      {additions > 0 && <span class="toned success">+{additions.toLocaleString("en")}</span>}
-      {deletions > 0 && <span class="toned danger">−{deletions.toLocaleString("en")}</span>}
+      {additions > 0 && <span class="toned success">+{grouped(additions)}</span>}
+      {deletions > 0 && <span class="toned danger">−{grouped(deletions)}</span>}
     </span>
   );
 }
