@@ -169,11 +169,12 @@ test("the next round shows what changed, what was viewed, and what became of eac
   const second = await cliReview(t, ["review"], { cwd: repo.dir, home: first.home });
   const next = await open(t, second, { viewport: { width: 1280, height: 1600 } });
   await sees(next, "1 of 2 files changed since your last look.");
+  await sees(commentBox(next, "drop this file"), "gone from this view");
   await button(next, "Show only what changed").click();
   await file(next, "b.ts").waitFor({ state: "detached" });
   await sees(line(next, "a.ts", 4, "old"), "const four = 4;");
   await sees(commentBox(next, "fix this"), /^changed$/);
-  await sees(commentBox(next, "drop this file"), "gone from this view");
+  await sees(commentBox(next, "drop this file"), "text is gone");
   await sees(commentBox(next, "leave this"), "untouched");
   await sees(line(next, "a.ts", 41), "value40");
 
