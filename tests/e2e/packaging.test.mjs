@@ -1,0 +1,130 @@
+// Each way to get the package, from outside the checkout, through to a review on real OpenCode.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import Ajv from "ajv";
+import { startOpenCode1, VERSIONS_1 } from "../support/opencode1.mjs";
+import { onPath } from "../support/programs.mjs";
+import { createRepo, gitEnv } from "../support/repo.mjs";
+import { startSignoff } from "../support/signoff.mjs";
+import { createUser } from "../support/user.mjs";
+import { checkout, pkg, scratch, writeFiles } from "../support/util.mjs";
+
+/** Clones build with the checkout's products. `npm test`'s own variables would point npm at the checkout. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_(config_local_prefix|command)/.test(name)),
+  ),
+  ...gitEnv,
+  CARGO_TARGET_DIR: path.resolve(checkout, process.env.CARGO_TARGET_DIR ?? "target"),
+  SIGNOFF_TOOLS_DIR: path.resolve(checkout, process.env.SIGNOFF_TOOLS_DIR ?? ".cache"),
+  npm_config_audit: "false",
+  npm_config_fund: "false",
+  npm_config_prefer_offline: "true",
+};
+const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout;
+
+/** A repository of its own with the checkout's files, as they are now. */
+async function copyOfCheckout() {
+  const listed = await run(checkout, "git", "-c", "safe.directory=*", "ls-files", "-z", "-co", "--exclude-standard");
+  const repo = createRepo();
+  for (const name of listed.split("\0").filter((name) => name && fs.existsSync(path.join(checkout, name)))) {
+    fs.cpSync(path.join(checkout, name), path.join(repo.dir, name));
+  }
+  repo.commit();
+  return repo;
+}
+
+/** Has npm install `source` in a new directory, and runs `signoff install` from there. Returns that config. */
+async function installed(source, version) {
+  const prefix = scratch("prefix");
+  writeFiles(prefix, { "package.json": {} });
+  await run(prefix, "npm", "install", source);
+  const user = createUser({ version, cli: path.join(prefix, "node_modules", ".bin", "signoff") });
+  const { code, stderr } = await user.run(["install"]);
+  assert.equal(code, 0, stderr);
+  return { prefix, config: JSON.parse(user.read()) };
+}
+
+async function roundTrip(starting) {
+  const host = await starting;
+  try {
+    const session = await host.newSession(createRepo({ "a.txt": "one\n" }, { "a.txt": "two\n" }).dir);
+    const review = await host.review(session);
+    const script = (await (await fetch(review.url)).text()).match(/<script[^>]* src="([^"]+)"/)[1];
+    assert.equal((await fetch(new URL(script, review.url))).status, 200, "the page is in the package");
+    await review.comment("Why two?", "a.txt", 1);
+    await review.decide("annotated");
+    await review.finished;
+    await host.wait(session);
+    assert.match(host.model.turns().at(-1).last.text, /a\.txt.*Why two\?/s);
+  } finally {
+    await host.close();
+  }
+}
+
+test("the tarball is small, needs nothing else, and works on both generations", async () => {
+  const out = scratch("tarball");
+  const [{ filename, size }] = JSON.parse(await run(out, "npm", "pack", pkg, "--json"));
+  assert.ok(size <= 1_500_000, `${size} bytes; build with ./build.sh, not --dev`);
+  const { prefix, config } = await installed(path.join(out, filename), VERSIONS_1[0]);
+  const manifest = JSON.parse(fs.readFileSync(path.join(config.plugin[0], "package.json")));
+  assert.deepEqual([manifest.dependencies, manifest.scripts], [undefined, undefined]);
+  await roundTrip(startOpenCode1({ plugin: config.plugin }));
+  await roundTrip(startSignoff({ plugins: config.plugin }));
+
+  writeFiles(prefix, {
+    "options.mts": `import type { Options } from "opencode-signoff";
+      export const right: Options = { pr: false, maxRetries: 1, plan: { workflow: "manual" } };
+      // @ts-expect-error
+      export const wrong: Options = { plan: { workflow: "manul" } };`,
+  });
+  await run(prefix, path.join(checkout, "node_modules/.bin/tsc"), "--noEmit", "--module", "nodenext", "options.mts");
+});
+
+test("the options' schema takes what the plugin takes", () => {
+  const isValid = new Ajv({ allowUnionTypes: true }).compile(
+    JSON.parse(fs.readFileSync(path.join(pkg, "options.schema.json"))),
+  );
+  assert.ok(
+    isValid({ aliases: false, commands: { "review-pr": false }, check: { command: "make" }, pr: false, dir: "a" }),
+  );
+  for (const wrong of [
+    { check: { maxRetrys: 1 } },
+    { review: { port: 70_000 } },
+    { pr: { maxWorkers: 0 } },
+    { keep: 1 },
+  ]) {
+    assert.ok(!isValid(wrong), JSON.stringify(wrong));
+  }
+});
+
+test("npm builds the package when it installs this repository from git", async () => {
+  const { config } = await installed(`git+${pathToFileURL((await copyOfCheckout()).dir)}`);
+  await roundTrip(startSignoff({ plugins: config.plugins }));
+});
+
+test("`npm ci` builds nothing; the dist branch is built on request, and OpenCode installs it by URL", async () => {
+  const repo = await copyOfCheckout();
+  await run(repo.dir, "npm", "ci");
+  assert.equal(fs.existsSync(path.join(repo.dir, "pkg")), false);
+
+  const main = repo.git("rev-parse", "HEAD");
+  await run(repo.dir, "./build.sh", "--dist");
+  await run(repo.dir, "./build.sh", "--dist");
+  assert.equal(repo.git("rev-list", "--count", "dist"), "1");
+  assert.deepEqual([repo.git("rev-parse", "HEAD"), repo.git("status", "--porcelain")], [main, ""]);
+  assert.doesNotMatch(repo.git("ls-files"), /\.wasm$|^pkg\//m);
+  await roundTrip(startSignoff({ plugins: [`git+${pathToFileURL(repo.dir)}#dist`] }));
+});
+
+test("the release workflow passes actionlint", async (t) => {
+  const actionlint =
+    onPath("actionlint") ?? [path.join(checkout, ".cache/actionlint/bin/actionlint")].find(fs.existsSync);
+  if (!actionlint) return t.skip("actionlint is not installed");
+  assert.equal(await run(checkout, actionlint, ".github/workflows/release.yml"), "");
+});
