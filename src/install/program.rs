@@ -135,7 +135,7 @@ pub async fn on_path(name: &str) -> Option<String> {
 }
 
 /// npm's `opencode` is a script that starts the real one, so the whole group is ours to end.
-fn command(file: &str, arguments: &[&'static str]) -> Command {
+pub fn command(file: &str, arguments: &[&'static str]) -> Command {
     let command = if env::is_windows() && !file.ends_with(".exe") {
         let line = format!("\"\"{file}\" {}\"", arguments.join(" "));
         Command::new("cmd.exe").args(["/d", "/s", "/c", &line]).verbatim_arguments()
