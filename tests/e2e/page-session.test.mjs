@@ -2,11 +2,13 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, before, test } from "node:test";
+import { startGitHub } from "../support/github.mjs";
 import {
   assertAccessible,
   browserForTests,
   button,
   clipboard,
+  commentBox,
   commentOn,
   field,
   press,
@@ -16,13 +18,18 @@ import {
   write,
 } from "../support/page.mjs";
 import { createRepo } from "../support/repo.mjs";
+import { finding, numberedLines, reviewers } from "../support/reviewers.mjs";
 import { startSignoff } from "../support/signoff.mjs";
 import { until } from "../support/util.mjs";
 
 const open = await browserForTests();
+let github;
 let host;
-before(async () => (host = await startSignoff()));
-after(() => host.close());
+before(async () => {
+  github = await startGitHub();
+  host = await startSignoff({ env: { GITHUB_API_URL: github.url, GH_TOKEN: github.token("maintainer") } });
+});
+after(() => host?.close().finally(github.stop));
 
 const heard = () => host.model.turns().flatMap(({ body }) => body.messages.map(({ content }) => content));
 const modelHears = (pattern) => until(() => heard().some((text) => pattern.test(text)), `${pattern}`);
@@ -109,4 +116,25 @@ test("the check's verdict is shown, and goes stale with the code", async (t) => 
   await host.command(session, "signoff-check", "run");
   await sees(page, "Check passed on exactly this code");
   await review.decide("dismissed");
+});
+
+test("a pull request's findings are edited, dropped and posted", async (t) => {
+  const pull = github.openPull(
+    { "a.txt": numberedLines(60) },
+    { "a.txt": numberedLines(60, { 4: "four", 43: "more" }) },
+  );
+  host.script = reviewers({ found: [finding("a.txt", 4), finding("a.txt", 43)] });
+  const page = await open(t, await host.review(await host.newSession(), "review-pr", pull.url));
+  await sees(commentBox(page, "line 43"), "High · correctness");
+  await button(commentBox(page, "line 43"), "Drop").click();
+  await button(page, "Edit").click();
+  await write(page, "In my words.");
+  await button(page, "Post to GitHub").click();
+  await button(page.getByRole("dialog"), "Post to GitHub").click();
+  await sees(page, "Posted the review");
+  const [{ comments }] = pull.reviews;
+  assert.deepEqual(
+    comments.map(({ line, body }) => [line, body.includes("In my words.")]),
+    [[4, true]],
+  );
 });

@@ -67,7 +67,7 @@ export function Toolbar() {
             onChange={(split) => prefer({ split })}
           />
         )}
-        {state.narrow ? (
+        {state.narrow || state.ask?.open ? (
           <IconButton icon="comment" label="General comment" onClick={() => addComment(null)} />
         ) : (
           <Button title="G" onClick={() => addComment(null)}>
