@@ -96,6 +96,8 @@ test("drafts, half-typed ones too, survive a reload, a second tab and a killed s
   const page = await open(t, review, { viewport: { width: 1280, height: 1200 } });
   for (const number of [2, 3, 4]) await commentOn(page, "a.ts", number, `note ${number}`);
   await lineNumber(page, "a.ts", 5).click();
+  // With no timer to save them, these words depend on the page doing so as it goes away.
+  await page.evaluate(() => void (window.setTimeout = () => 1));
   await page.keyboard.type("half");
   await page.reload();
   await until(async () => (await field(page, "Comment").inputValue()) === "half", "the half-typed comment");
