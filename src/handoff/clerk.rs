@@ -6,7 +6,8 @@ use std::rc::Rc;
 use futures::channel::oneshot;
 use futures::{Stream, StreamExt};
 
-use super::observe::Observed;
+use super::header::Header;
+use super::observe::{self, Observed};
 use super::patience::Patience;
 use super::recorder::Recorder;
 use super::resume::Earlier;
@@ -71,7 +72,7 @@ impl Clerk {
         while let Some(batch) = batches.next().await {
             for Job { session, task } in merge(batch) {
                 match task {
-                    Task::Start => self.recorder.look_up(&session).await,
+                    Task::Start => self.start(&session).await,
                     Task::Record(observed) => self.record(&session, observed).await,
                     Task::Refresh => self.refresh(&session).await,
                     Task::Archive => self.archive(&session).await,
@@ -81,6 +82,15 @@ impl Clerk {
                     Task::Settle(answer) => drop(answer.send(())),
                 }
             }
+        }
+    }
+
+    /// The session may have been moved or renamed while we were not running.
+    async fn start(&mut self, session: &str) {
+        self.recorder.look_up(session).await;
+        if let Some(place) = self.recorder.place(session).await {
+            let title = place.main.title.as_deref().and_then(observe::titled);
+            self.recorder.record(session, &place, title.into_iter().collect(), false).await;
         }
     }
 
@@ -112,10 +122,15 @@ impl Clerk {
 
     /// Rewrites a handoff that exists. A running turn will write its own.
     async fn refresh(&mut self, session: &str) {
-        if self.running.contains(session) || Saved::of(session).await.is_none() {
+        if self.running.contains(session) {
             return;
         }
+        let Some(saved) = Saved::of(session).await else { return };
         let ledger = self.recorder.read(session).await;
+        // The user may have edited files between the turn and their review.
+        if ledger.review.as_ref().map(|review| review.at_ms) > Header::read(&saved.text).updated_ms() {
+            self.services.ledgers.trees.invalidate();
+        }
         if ledger.activity.directory == self.services.host.directory() {
             self.write_or_report(session, &ledger, Claim::IfOwn).await;
         }
@@ -231,6 +246,7 @@ impl Clerk {
 
     /// Writes the handoffs that a crash left unwritten.
     async fn recover(&mut self, reader: &str) {
+        let mut is_first = true;
         for Unfinished { session, directory, pid } in Unfinished::all().await {
             // In a container, a new process often gets the old one's number.
             let is_alive = if pid == env::pid() { self.running.contains(&session) } else { env::is_running(pid) };
@@ -243,7 +259,9 @@ impl Clerk {
                     activity.stage = Stage::CutOff;
                 }
                 let ledger = self.recorder.store(&session, activity).await;
-                self.services.ledgers.trees.invalidate();
+                if std::mem::take(&mut is_first) {
+                    self.services.ledgers.trees.invalidate();
+                }
                 let written =
                     async { self.writer.write(&self.writer.folder().await?, &session, &ledger, Claim::IfNewer).await };
                 if let Err(error) = written.await {

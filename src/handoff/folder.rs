@@ -2,8 +2,7 @@
 
 use super::header::{self, Header};
 use super::location::{self, Location};
-use super::lock::Lock;
-use super::{exclude, prune};
+use super::{exclude, lock, prune};
 use crate::options::HandoffOptions;
 use crate::sys::{fs, log, path};
 use crate::text::digest;
@@ -29,7 +28,6 @@ pub struct Folder {
 /// The right to write in a [`Folder`].
 pub struct Writing<'a> {
     folder: &'a Folder,
-    _lock: Lock,
 }
 
 impl Folder {
@@ -76,22 +74,35 @@ impl Folder {
         read(&self.file(names.iter().rfind(|name| name.ends_with(&ending) && self.is_ours(name))?)).await
     }
 
-    pub async fn lock(&self, patience: impl Future<Output = ()>) -> Result<Writing<'_>> {
+    /// Runs `change` as the directory's only writer.
+    pub async fn change<T>(
+        &self,
+        patience: impl Future<Output = ()>,
+        change: impl AsyncFnOnce(Writing<'_>) -> Result<T>,
+    ) -> Result<T> {
         let real = location::real_location(&self.directory).await;
-        let lock = Lock::on(&real, patience).await;
+        let work = async {
+            self.prepare(&real).await?;
+            change(Writing { folder: self }).await
+        };
+        lock::holding(&real, patience, work).await
+    }
+
+    /// Makes the directory, hides it from git, and clears what a crash left in it.
+    async fn prepare(&self, real: &str) -> Result<()> {
         let names = fs::list(&self.directory).await?;
         // Before the first file, or that file would make the check's verdict stale.
         let is_dedicated =
-            path::file_name(&real).to_lowercase().contains("handoff") || names.iter().all(|name| self.is_ours(name));
+            path::file_name(real).to_lowercase().contains("handoff") || names.iter().all(|name| self.is_ours(name));
         let files = [format!("{LATEST}*"), format!("{}-????-??-??-????????.md*", self.stem), format!("{COPIES}/")];
-        if let Err(error) = exclude::ensure(&real, is_dedicated, &files).await {
+        if let Err(error) = exclude::ensure(real, is_dedicated, &files).await {
             log::warn(error.context("The handoff directory could not be added to git's info/exclude"));
         }
         fs::create_directory(&self.directory).await?;
         for leftover in names.iter().filter(|name| final_name(name).is_some() && self.is_ours(name)) {
             let _ = fs::remove(&self.file(leftover)).await;
         }
-        Ok(Writing { folder: self, _lock: lock })
+        Ok(())
     }
 }
 

@@ -10,28 +10,31 @@ const ABANDONED_MS: u64 = 5000;
 const UNSIGNED_MS: u64 = 500;
 const RETRY_MS: u64 = 20;
 
-pub struct Lock {
-    _file: Option<fs::RemovedOnDrop>,
+/// Does `work` under the lock. If that cannot be had before `patience` ends, the work is done all
+/// the same, as every write is atomic even without it.
+pub async fn holding<T>(directory: &str, patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> T {
+    let file = path::join(&[&locks_directory(), &digest(directory)]);
+    let is_held = take(&file, patience).await;
+    let output = work.await;
+    if is_held {
+        let _ = fs::remove(&file).await;
+    }
+    output
 }
 
-impl Lock {
-    /// Never fails, and waits only until `patience` ends: every write is atomic even without the lock.
-    pub async fn on(directory: &str, patience: impl Future<Output = ()>) -> Self {
-        let file = path::join(&[&locks_directory(), &digest(directory)]);
-        let _ = fs::create_private_directory(&locks_directory()).await;
-        let mut patience = std::pin::pin!(patience);
-        loop {
-            match fs::create_new(&file, &env::pid().to_string()).await {
-                Ok(()) => return Self { _file: Some(fs::RemovedOnDrop::new(&file)) },
-                Err(error) if error.is("EEXIST") => {}
-                Err(_) => return Self { _file: None },
-            }
-            if is_abandoned(&file).await {
-                let _ = fs::remove(&file).await;
-            }
-            if within(&mut patience, time::sleep(RETRY_MS)).await.is_none() {
-                return Self { _file: None };
-            }
+async fn take(file: &str, patience: impl Future<Output = ()>) -> bool {
+    let _ = fs::create_private_directory(&locks_directory()).await;
+    let mut patience = std::pin::pin!(patience);
+    loop {
+        match fs::create_new(file, &env::pid().to_string()).await {
+            Err(error) if error.is("EEXIST") => {}
+            result => return result.is_ok(),
+        }
+        if is_abandoned(file).await {
+            let _ = fs::remove(file).await;
+        }
+        if within(&mut patience, time::sleep(RETRY_MS)).await.is_none() {
+            return false;
         }
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::lock::locks_directory;
 use super::saved::{Unfinished, sessions_directory};
 use crate::ledger::Ledger;
+use crate::review;
 use crate::store::Stored;
 use crate::sys::{fs, path, time};
 
@@ -21,6 +22,7 @@ pub async fn keep_pruning() {
         }
         files(&Unfinished::directory(), |_| true).await;
         files(&locks_directory(), |_| true).await;
+        review::prune(MAX_AGE_MS).await;
         time::sleep(DAY_MS).await;
     }
 }

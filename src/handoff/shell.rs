@@ -263,7 +263,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::handoff::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn no_script_panics_and_what_is_shown_names_the_program(script in "(make|é|<<|E|[ \n'\"\\\\#&|;()>-]){0,24}") {

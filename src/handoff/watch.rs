@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use futures::channel::{mpsc, oneshot};
-use futures::{StreamExt, stream};
+use futures::future::Shared;
+use futures::{FutureExt, StreamExt, stream};
 
 use super::clerk::{Clerk, Job, Task};
 use super::header::is_session_id;
@@ -28,8 +29,8 @@ pub struct Watch {
     services: Rc<Services>,
     jobs: mpsc::UnboundedSender<Job>,
     observers: RefCell<Recent<Observer>>,
-    /// Spares each step of a turn a wait for the clerk.
-    briefings: RefCell<Recent<Option<String>>>,
+    /// Only a session's first request waits for the clerk, which may be held up by a slow git.
+    briefings: RefCell<Recent<Shared<oneshot::Receiver<Option<String>>>>>,
     until_shutdown: RefCell<Option<oneshot::Sender<()>>>,
     _clerk: task::Task,
 }
@@ -106,13 +107,18 @@ impl Plugin for Watch {
     }
 
     async fn request(&self, request: &mut ModelRequest) {
-        let mut briefing = self.briefings.borrow_mut().get(&request.session).cloned();
-        if briefing.is_none() {
-            let answer = time::timeout(BRIEFING_PATIENCE_MS, self.ask(&request.session, Task::Brief)).await;
-            briefing = answer.and_then(Result::ok);
-            briefing.iter().for_each(|known| self.briefings.borrow_mut().insert(&request.session, known.clone()));
-        }
-        request.system.extend(briefing.flatten());
+        let known = self.briefings.borrow_mut().get(&request.session).cloned();
+        let briefing = match known {
+            Some(briefing) => briefing.now_or_never(),
+            None => {
+                let (answer, answered) = oneshot::channel();
+                let briefing = answered.shared();
+                self.briefings.borrow_mut().insert(&request.session, briefing.clone());
+                self.send(&request.session, Task::Brief(answer));
+                time::timeout(BRIEFING_PATIENCE_MS, briefing).await
+            }
+        };
+        request.system.extend(briefing.and_then(Result::ok).flatten());
     }
 
     async fn shutdown(&self) {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::folder::{self, Folder};
+use super::folder::{self, Folder, Writing};
 use super::header::{self, Header};
 use super::patience::Patience;
 use super::render::Handoff;
@@ -16,6 +16,8 @@ use crate::sys::time;
 
 const GIT_PATIENCE_MS: u64 = 20_000;
 const LOCK_PATIENCE_MS: u64 = 10_000;
+/// For either, while a new session's first request waits.
+pub const HURRIED_MS: u64 = 1500;
 
 /// When a handoff replaces `LATEST.md`.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,8 +25,21 @@ pub enum Claim {
     Always,
     /// For a late title or verdict, which does not make an old session the latest.
     IfOwn,
-    /// For a turn that a crash ended some time ago.
+    /// For a turn that a crash ended some time ago. A new session is waiting for this one.
     IfNewer,
+}
+
+impl Claim {
+    fn replaces(self, current: &str, text: &str) -> bool {
+        let (latest, ours) = (Header::read(current), Header::read(text));
+        let is_own = latest.session == ours.session;
+        current != text
+            && match self {
+                Self::Always => true,
+                Self::IfOwn => is_own,
+                Self::IfNewer => is_own || latest.updated_ms() < ours.updated_ms(),
+            }
+    }
 }
 
 pub struct Writer {
@@ -39,24 +54,17 @@ impl Writer {
     }
 
     pub async fn write(&self, folder: &Folder, session: &str, ledger: &Ledger, claim: Claim) -> Result<()> {
-        let handoff = self.compose(folder, session, ledger).await;
+        let patience = |ms| self.patience.for_ms(if claim == Claim::IfNewer { HURRIED_MS } else { ms });
+        let handoff = self.compose(folder, session, ledger, patience(GIT_PATIENCE_MS)).await;
         // Either may be on a full disk, so neither waits on the other's success. This one goes first:
         // whoever finds `LATEST.md` finds its tree.
         let saved = handoff.save(session).await;
-        let published = self.publish(folder, session, &handoff.text, claim).await;
-        published.map_err(|error| error.context(format!("Could not write {}", folder.latest()))).and(saved)
-    }
-
-    async fn publish(&self, folder: &Folder, session: &str, text: &str, claim: Claim) -> Result<()> {
-        let writing = folder.lock(self.patience.for_ms(LOCK_PATIENCE_MS)).await?;
-        let current = folder::read(&folder.latest()).await.unwrap_or_default();
-        let latest = Header::read(&current);
-        let is_latest = match claim {
-            Claim::Always => true,
-            Claim::IfOwn => latest.session == Some(session),
-            Claim::IfNewer => latest.session == Some(session) || latest.updated_ms() < Header::read(text).updated_ms(),
+        let publish = async |writing: Writing<'_>| {
+            let current = folder::read(&folder.latest()).await.unwrap_or_default();
+            if claim.replaces(&current, &handoff.text) { writing.replace_latest(&handoff.text).await } else { Ok(()) }
         };
-        if is_latest && current != text { writing.replace_latest(text).await } else { Ok(()) }
+        let published = folder.change(patience(LOCK_PATIENCE_MS), publish).await;
+        published.map_err(|error| error.context(format!("Could not write {}", folder.latest()))).and(saved)
     }
 
     /// For a deleted session. Its last handoff shows the tree as it left it, so that is used where it is whole.
@@ -68,27 +76,48 @@ impl Writer {
         }
         let mut handoff = match Saved::of(session).await.filter(|_| !was_running) {
             Some(saved) => saved,
-            None => self.compose(&folder, session, &ledger).await,
+            None => self.compose(&folder, session, &ledger, self.patience.for_ms(GIT_PATIENCE_MS)).await,
         };
         handoff.text = header::as_archive(&handoff.text, session);
-        let writing = folder.lock(self.patience.for_ms(LOCK_PATIENCE_MS)).await?;
-        writing.archive(&handoff.text, self.options.keep as usize).await?;
+        let (patience, keep) = (self.patience.for_ms(LOCK_PATIENCE_MS), self.options.keep as usize);
+        folder.change(patience, async |writing| writing.archive(&handoff.text, keep).await).await?;
         handoff.save(session).await
     }
 
     pub async fn keep_copy(&self, folder: &Folder, text: &str) -> Result<String> {
-        // The model is waiting, and a copy's name is its own.
-        const BRIEF_PATIENCE_MS: u64 = 500;
-        folder.lock(self.patience.for_ms(BRIEF_PATIENCE_MS)).await?.keep_copy(text).await
+        folder.change(self.patience.for_ms(HURRIED_MS), async |writing| writing.keep_copy(text).await).await
     }
 
-    async fn compose(&self, folder: &Folder, session: &str, ledger: &Ledger) -> Saved {
-        let view = View::take(&self.services, folder.owner(), self.patience.for_ms(GIT_PATIENCE_MS)).await;
+    async fn compose(
+        &self,
+        folder: &Folder,
+        session: &str,
+        ledger: &Ledger,
+        patience: impl Future<Output = ()>,
+    ) -> Saved {
+        let view = View::take(&self.services, folder.owner(), patience).await;
         let survey = view.survey(ledger).await;
         let signoffs = [&ledger.plan, &ledger.review].into_iter().flatten().map(|signoff| signoff.at_ms);
         let verdicts = signoffs.chain(ledger.check.verdict.as_ref().map(|verdict| verdict.at_ms));
         let updated = time::iso(verdicts.fold(ledger.activity.updated_ms, u64::max));
         let text = Handoff { project: &folder.project, session, updated: &updated, ledger, survey: &survey }.render();
         Saved { directory: ledger.activity.directory.clone(), text, tree: view.tree().cloned() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_turns_end_takes_latest_from_a_newer_session() {
+        let text = |session, day| format!("- updated: 2026-01-0{day}T00:00:00.000Z\n- session: {session}\n");
+        let verdicts = |current: &str| {
+            [Claim::Always, Claim::IfOwn, Claim::IfNewer].map(|claim| claim.replaces(current, &text("ours", 2)))
+        };
+        assert_eq!(verdicts(&text("theirs", 3)), [true, false, false]);
+        assert_eq!(verdicts(&text("theirs", 1)), [true, false, true]);
+        assert_eq!(verdicts(&text("ours", 1)), [true, true, true]);
+        assert_eq!(verdicts(&text("ours", 2)), [false, false, false]);
     }
 }

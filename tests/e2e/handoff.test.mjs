@@ -179,3 +179,50 @@ test("a place that cannot be written gives one notice; a broken repository never
   assert.match(section(text, "git").join("\n"), /^status unknown: git status failed: [^\n]*index[^\n]*$/);
   assert.deepEqual(section(text, "open"), ["(unknown: git failed)"]);
 });
+
+test("verdicts reach the handoff and /signoff as they arrive, and go stale with the tree", async () => {
+  const repo = createRepo({ "a.txt": "a\n", "docs/handoff/LATEST.md": "Committed by someone.\n" });
+  const [session, latest] = [await host.newSession(repo.dir), latestFile(repo.dir)];
+  await work(host, session, "edit", write("a.txt", "b\n"));
+  repo.write({ "by-hand.txt": "" });
+
+  const review = await host.review(session);
+  await review.comment("Why?", "a.txt", 1);
+  await holding(latest, "- 1 comment not yet sent, in Code review\n");
+  const requests = host.model.requests.length;
+  assert.ok((await status(host, session)).endsWith(`\nOpen: Code review ${review.url}`));
+  assert.equal(host.model.requests.length, requests);
+  await review.call("api/draft", { type: "delete", id: "Why?" });
+  await review.decide("approved");
+  await review.finished;
+  await holding(latest, "## signoff\n- review: approved, on this code\n\n");
+
+  await host.command(session, "signoff-check", "test -f fixed.txt");
+  await work(host, session, "finish", "Done.", write("fixed.txt"), "Fixed.");
+  const text = await holding(latest, "check: passed");
+  assert.deepEqual(section(text, "signoff"), [
+    "- check: passed, `test -f fixed.txt`, on this code",
+    "- review: approved; 1 file changed since: fixed.txt",
+  ]);
+  assert.deepEqual(section(text, "next"), ["- last request: finish", "- agent said: Fixed."]);
+  assert.ok(!JSON.stringify(host.model.requests).includes(review.url));
+
+  repo.commit({ "a.txt": "c\n" });
+  assert.deepEqual((await status(host, session)).replace(/ \([^(]* ago\)/g, "").split("\n"), [
+    "Plan: none submitted",
+    "Check: stale, `test -f fixed.txt` passed, but 1 file changed since: a.txt",
+    "Review: approved; 2 files changed since: a.txt, fixed.txt",
+    `Handoff: ${latest}`,
+  ]);
+});
+
+test("when the ledger cannot be saved, the handoff is still written, with one notice", async () => {
+  const { dir } = createRepo({ "a.txt": "" });
+  const session = await host.newSession(dir);
+  writeFiles(host.stateDir, { [`sessions/${session}`]: "a file where the directory should be" });
+  await work(host, session, "one", write("first/a.ts"));
+  assert.deepEqual(section(await work(host, session, "two", write("second/a.ts")), "done"), ["- first", "- second"]);
+  await until(async () => (await noticesWith(session, "Could not save")).length, "the notice");
+  await assert.rejects(host.command(session, "signoff-handoff"), /Could not save.*SIGNOFF_STATE_DIR/);
+  assert.equal((await noticesWith(session, "Could not save")).length, 1);
+});
