@@ -68,6 +68,8 @@ impl Clerk {
     }
 
     pub async fn work(mut self, jobs: impl Stream<Item = Job> + Unpin) {
+        // Takes `LATEST.md` out of the tree's fingerprint before the first verdict.
+        let _ = self.writer.folder().await;
         let mut batches = jobs.ready_chunks(BATCH);
         while let Some(batch) = batches.next().await {
             for Job { session, task } in merge(batch) {

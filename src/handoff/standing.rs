@@ -24,11 +24,13 @@ pub fn check(verdict: &CheckVerdict, since: &Drift) -> String {
     }
 }
 
-/// The first error of a failed check, or what may have made a pass cheap.
+/// The first error of a failed check and why retries stopped, or what may have made a pass cheap.
 pub fn check_detail(verdict: &CheckVerdict) -> Option<String> {
     if !verdict.passed {
-        let error = prose::excerpt(verdict.first_error.as_deref()?, DETAIL_CHARS);
-        return Some(format!("first error: {}", prose::code(&error)));
+        let brief = |text: &String| prose::excerpt(text, DETAIL_CHARS);
+        let error = verdict.first_error.as_ref().map(|error| format!("first error: {}", prose::code(&brief(error))));
+        let stopped = verdict.stopped.as_ref().map(|reason| format!("stopped: {}", prose::inert(&brief(reason))));
+        return error.into_iter().chain(stopped).reduce(|error, stopped| format!("{error}; {stopped}"));
     }
     let first = prose::inert(&prose::excerpt(verdict.warnings.first()?, DETAIL_CHARS));
     Some(format!("warning: {first}{}", and_more(verdict.warnings.len() - 1)))

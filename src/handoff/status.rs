@@ -6,6 +6,7 @@ use super::saved::Saved;
 use super::survey::View;
 use super::{prose, standing};
 use crate::Result;
+use crate::ledger::CheckRecord;
 use crate::services::Services;
 use crate::sys::time;
 
@@ -26,6 +27,8 @@ pub async fn describe(services: &Services, session: &str) -> Result<String> {
     let verdict = ledger.check.verdict.as_ref();
     let plan = ledger.plan.as_ref().map(|plan| dated(standing::plan(plan), plan.at_ms));
     let check = verdict.map(|verdict| dated(standing::check(verdict, &survey.since_check), verdict.at_ms));
+    let check =
+        [setting(&ledger.check), check].into_iter().flatten().reduce(|now, last| format!("{now}; last run: {last}"));
     let review =
         ledger.review.as_ref().map(|review| dated(standing::review(review, &survey.since_review), review.at_ms));
     let handoff = match folder {
@@ -48,6 +51,15 @@ pub async fn describe(services: &Services, session: &str) -> Result<String> {
     let open = reviews.iter().filter(|review| review.session == session);
     lines.extend(open.map(|review| format!("Open: {} {}", prose::excerpt(&review.title, 60), review.url)));
     Ok(lines.join("\n"))
+}
+
+/// What the user has changed about the check since its last verdict.
+fn setting(check: &CheckRecord) -> Option<String> {
+    if check.off {
+        return Some("off in this session".into());
+    }
+    let command = &check.armed.as_ref().filter(|_| check.is_newly_armed)?.command;
+    Some(format!("{} is set and has not run", prose::code(&prose::excerpt(command, 100))))
 }
 
 async fn handoff(folder: &Folder, session: &str) -> Option<String> {

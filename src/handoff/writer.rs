@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::folder::{self, Folder, Writing};
 use super::header::{self, Header};
+use super::location;
 use super::patience::Patience;
 use super::render::Handoff;
 use super::saved::Saved;
@@ -50,7 +51,10 @@ pub struct Writer {
 
 impl Writer {
     pub async fn folder(&self) -> Result<Folder> {
-        Folder::find(self.services.host.directory(), &self.options).await
+        let folder = Folder::find(self.services.host.directory(), &self.options).await?;
+        // Excluding it is not enough where someone has committed it.
+        self.services.ledgers.trees.leave_out(&location::real_location(&folder.latest()).await);
+        Ok(folder)
     }
 
     pub async fn write(&self, folder: &Folder, session: &str, ledger: &Ledger, claim: Claim) -> Result<()> {

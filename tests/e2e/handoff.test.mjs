@@ -198,6 +198,7 @@ test("verdicts reach the handoff and /signoff as they arrive, and go stale with 
   await holding(latest, "## signoff\n- review: approved, on this code\n\n");
 
   await host.command(session, "signoff-check", "test -f fixed.txt");
+  assert.match(await status(host, session), /^Check: `test -f fixed.txt` is set and has not run$/m);
   await work(host, session, "finish", "Done.", write("fixed.txt"), "Fixed.");
   const text = await holding(latest, "check: passed");
   assert.deepEqual(section(text, "signoff"), [

@@ -50,7 +50,7 @@ fn crowded(text: &str) -> String {
             .chain([model, Fact::Ended(Stage::Failed(text.into()))]),
     );
     let verdict = CheckVerdict { command: text.into(), first_error: Some(text.into()), ..CheckVerdict::default() };
-    ledger.check.verdict = Some(verdict);
+    ledger.check.verdict = Some(CheckVerdict { stopped: Some(text.into()), ..verdict });
     (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Annotated, 2));
     ledger.unsent = (0..5).map(|n| (format!("{text} {n}"), 2)).collect();
     let survey = Survey {
