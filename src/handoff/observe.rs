@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{prose, shell};
+use crate::check::users_words;
 use crate::host::{EventKind, Message, Origin, Outcome, Role};
 use crate::ledger::{Fact, Ran, Stage};
 
@@ -172,7 +173,7 @@ fn request(id: &str, text: &str) -> Option<Fact> {
         Some(Origin::Feedback) => Fact::Feedback,
         Some(_) => return None,
     };
-    Some(prose::gist(text, REQUEST_CHARS)).filter(|text| !text.is_empty()).map(fact)
+    Some(prose::gist(users_words(text), REQUEST_CHARS)).filter(|text| !text.is_empty()).map(fact)
 }
 
 fn said(text: &str) -> Option<Fact> {

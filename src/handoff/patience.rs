@@ -9,8 +9,8 @@ use futures::future::{Either, LocalBoxFuture, Shared, select};
 
 use crate::sys::time;
 
-/// About half of the time that shutdown gets; the rest is for writing.
-const AFTER_SHUTDOWN_MS: u64 = 1200;
+/// Most of the time that shutdown gets; the rest is for writing.
+const AFTER_SHUTDOWN_MS: u64 = 1700;
 
 #[derive(Clone)]
 pub struct Patience(Shared<LocalBoxFuture<'static, ()>>);

@@ -71,7 +71,8 @@ fn goal(activity: &Activity) -> String {
 fn done(activity: &Activity) -> Vec<String> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for file in activity.edited.latest_first() {
-        let directory = file.rsplit_once('/').map_or(".", |(parent, _)| if parent.is_empty() { "/" } else { parent });
+        let directory =
+            file.rsplit_once('/').map_or("(top level)", |(parent, _)| if parent.is_empty() { "/" } else { parent });
         *counts.entry(directory).or_default() += 1;
     }
     let mut directories: Vec<_> = counts.into_iter().collect();

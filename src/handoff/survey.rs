@@ -14,6 +14,7 @@ use crate::{Error, Result};
 pub const MAX_POINTERS: usize = 5;
 /// A session that has deleted a thousand files should not cost a thousand looks.
 const MAX_POINTER_LOOKS: usize = 100;
+const RETRIES_AFTER_SIGNAL: usize = 2;
 
 /// Its paths are relative to the session's directory.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -68,7 +69,18 @@ impl View {
         patience: impl Future<Output = ()>,
     ) -> Self {
         let directory = services.host.directory().to_owned();
-        let snapshot = within(patience, services.ledgers.trees.current(&directory)).await;
+        let trees = &services.ledgers.trees;
+        let look = async {
+            // `opencode run` signals its whole process group as the turn ends, which is when git runs.
+            for _ in 0..RETRIES_AFTER_SIGNAL {
+                match trees.current(&directory).await {
+                    Err(error) if error.is("SIGTERM") || error.is("SIGINT") => trees.invalidate(),
+                    result => return result,
+                }
+            }
+            trees.current(&directory).await
+        };
+        let snapshot = within(patience, look).await;
         let snapshot = snapshot.unwrap_or_else(|| Err(Error::new("git status did not finish in time")));
         let real = fs::real_path(&directory).await.unwrap_or_else(|_| directory.clone());
         let prefix = snapshot.as_ref().ok().and_then(|found| path::inside(&found.root, &real)).unwrap_or_default();

@@ -19,7 +19,7 @@ import {
   work,
   write,
 } from "../support/handoff.mjs";
-import { VERSIONS } from "../support/programs.mjs";
+import { onPath, VERSIONS } from "../support/programs.mjs";
 import { createRepo, gitEnv } from "../support/repo.mjs";
 import { startSignoff } from "../support/signoff.mjs";
 import { scratch, until, writeFiles } from "../support/util.mjs";
@@ -91,7 +91,12 @@ test("`opencode run` leaves a handoff, in the directory that the option names", 
   await host.stop();
   writeFiles(elsewhere, { "LATEST.md": "# Handoff\nAn earlier one.\n" });
   reply(host, write("src/a.ts"), "Written.");
-  const options = { cwd: dir, env: host.env, stdio: "ignore" };
+  // OpenCode's last signal to its children hits our `git status` only now and then; here it always does.
+  const bin = scratch("bin");
+  const killedOnce = `case "$*" in *porcelain=v2*) mkdir '${bin}/ran' 2>/dev/null && kill -TERM $$;; esac`;
+  fs.writeFileSync(path.join(bin, "git"), `#!/bin/sh\n${killedOnce}\nexec '${onPath("git")}' "$@"\n`, { mode: 0o755 });
+  const env = { ...host.env, PATH: bin + path.delimiter + host.env.PATH };
+  const options = { cwd: dir, env, stdio: "ignore" };
   assert.deepEqual(await once(spawn(host.binary, ["run", "--standalone", "go"], options), "exit"), [0, null]);
   const text = read(path.join(elsewhere, "LATEST.md"));
   assert.deepEqual(section(text, "next"), ["- last request: go", "- agent said: Written."]);

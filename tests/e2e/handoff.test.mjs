@@ -206,6 +206,9 @@ test("verdicts reach the handoff and /signoff as they arrive, and go stale with 
     "- review: approved; 1 file changed since: fixed.txt",
   ]);
   assert.deepEqual(section(text, "next"), ["- last request: finish", "- agent said: Fixed."]);
+  assert.deepEqual(section(text, "done"), ["- (top level) · 2 files"]);
+  await host.command(session, "signoff-check", "Tidy up.\n```sh\ntest -f fixed.txt\n```");
+  await holding(latest, "- last request: Tidy up.\n");
   assert.ok(!JSON.stringify(host.model.requests).includes(review.url));
 
   repo.commit({ "a.txt": "c\n" });
