@@ -59,11 +59,14 @@ runs:
         VERSION: ${{ inputs.opencode-version }}
       run: |
         version=${VERSION:-latest}
-        if ! npm install --prefix signoff-opencode --no-save --no-audit --no-fund "@opencode/cli@${version#v}"; then
+        if ! npm install --prefix signoff-opencode --no-save --no-audit --no-fund --ignore-scripts "@opencode/cli@${version#v}"; then
           echo "::error title=review-pr::That opencode-version could not be installed. It must be 2.0.15 or later."
           exit 1
         fi
-        echo "version=$(node -p 'require("./signoff-opencode/node_modules/@opencode/cli/package.json").version')" >>"$GITHUB_OUTPUT"
+        # This puts the binary in place. It is run by name, so that npm's policy on install scripts does not matter.
+        cd signoff-opencode/node_modules/@opencode/cli
+        npm run postinstall --if-present
+        echo "version=$(node -p 'require("./package.json").version')" >>"$GITHUB_OUTPUT"
 
     - name: Fingerprint signoff's source
       id: source
