@@ -50,7 +50,7 @@ async fn run(arguments: Vec<String>) -> Result<()> {
     let trigger = Trigger::read(&flags, &env::var("GITHUB_EVENT_NAME").unwrap_or_default(), &event().await?)?;
     let configuration = opencode::configuration(&flags).await?;
     state_directory("payloads").await?;
-    opencode::expect_supported().await?;
+    let program = opencode::find().await?;
 
     let address = address(&trigger.target).await?;
     let api_url = address.repository.api_url()?;
@@ -61,7 +61,7 @@ async fn run(arguments: Vec<String>) -> Result<()> {
 
     log::line(&format!("Reviewing {}.", job.pinned.describe()));
     let minutes = flags.timeout_minutes.get();
-    let reviewed = time::timeout(u64::from(minutes) * 60_000, opencode::run(&configuration, &job)).await;
+    let reviewed = time::timeout(u64::from(minutes) * 60_000, opencode::run(&program, &configuration, &job)).await;
     let late = || Error::new(format!("The review did not finish in {}.", text::count(minutes as usize, "minute")));
     conclude(&flags, &api_url, &job.pinned, &reviewed.ok_or_else(late)??, &github).await
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::job::{self, Message};
 use super::log;
+use crate::install::program::{self, OpenCode};
 use crate::pr::agents::Job;
 use crate::pr::arguments::Flags;
 use crate::pr::finding::Reviewed;
@@ -18,7 +19,6 @@ use crate::sys::stream::Reader;
 use crate::sys::{env, fs, path, random, shim, time};
 use crate::{Error, Result, text};
 
-const PROGRAM: &str = "opencode";
 const OLDEST: [u32; 3] = [2, 0, 15];
 const START_TIMEOUT_MS: u64 = 120_000;
 const MAX_CONFIG: usize = 1 << 20;
@@ -27,29 +27,18 @@ const MAX_CONFIG: usize = 1 << 20;
 const WITHHELD: [&str; 8] = ["GH_", "GITHUB_", "ACTIONS_", "INPUT_", "GIT_", "OPENCODE_", "SIGNOFF_", "PLANNOTATOR_"];
 const INHERITED: [&str; 3] = ["OPENCODE_API_KEY", "OPENCODE_DISABLE_", "OPENCODE_MODELS_"];
 
-pub async fn expect_supported() -> Result<()> {
+/// The file of the `opencode` on the PATH, if it is one that can run a review.
+pub async fn find() -> Result<String> {
     const ADVICE: &str = "Install OpenCode 2 with `npm install -g @opencode/cli`.";
-    let output =
-        match time::timeout(START_TIMEOUT_MS, Command::new(PROGRAM).args(["--version"]).output(None, 1 << 16)).await {
-            Some(Ok(output)) => output.stdout.text(),
-            Some(Err(error)) if error.is("ENOENT") => {
-                return Err(Error::new(format!("`opencode` is not on the PATH. {ADVICE}")));
-            }
-            Some(Err(error)) => return Err(error.context("`opencode --version` failed")),
-            None => return Err(Error::new("`opencode --version` did not finish.")),
-        };
-    if is_supported(&output) {
-        return Ok(());
+    let found =
+        OpenCode::find().await?.ok_or_else(|| Error::new(format!("`opencode` is not on the PATH. {ADVICE}")))?;
+    if !found.release.is_before(OLDEST) {
+        return Ok(found.file);
     }
-    let ([major, minor, patch], found) = (OLDEST, text::shorten(output.trim(), 60));
+    let ([major, minor, patch], version) = (OLDEST, found.release.version);
     Err(Error::new(format!(
-        "This OpenCode (`{found}`) is not supported: {major}.{minor}.{patch} or later is needed. {ADVICE}"
+        "This OpenCode (`{version}`) is not supported: {major}.{minor}.{patch} or later is needed. {ADVICE}"
     )))
-}
-
-fn is_supported(version: &str) -> bool {
-    let numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-    numbers.take(3).collect::<Vec<u32>>()[..] >= OLDEST[..]
 }
 
 /// The configuration to start with. Of what the user gives, only the providers are taken.
@@ -88,15 +77,15 @@ fn is_withheld(name: &str) -> bool {
     starts(&WITHHELD) && !starts(&INHERITED)
 }
 
-fn serve(home: &str, password: &str, repository: &str) -> Command {
+fn serve(file: &str, home: &str, password: &str, repository: &str) -> Command {
     let under_home = |name| path::join(&[home, name]);
-    let command = Command::new(PROGRAM).args(["serve", "--hostname", "127.0.0.1", "--port", "0"]);
+    let command = program::command(file, &["serve", "--hostname", "127.0.0.1", "--port", "0"]);
     let command = env::names().iter().filter(|name| is_withheld(name)).fold(command, |it, name| it.without_env(name));
     command
         .directory(&under_home("empty"))
-        .own_group()
         .env("HOME", home)
         .env("USERPROFILE", home)
+        .env("TMPDIR", home)
         .env("PWD", &under_home("empty"))
         .env("XDG_CONFIG_HOME", &under_home("config"))
         .env("XDG_DATA_HOME", &under_home("data"))
@@ -114,7 +103,7 @@ fn serve(home: &str, password: &str, repository: &str) -> Command {
 }
 
 /// Has the agents do `job`. The server and its home are gone when this returns, or is dropped.
-pub async fn run(configuration: &Value, job: &Job) -> Result<Reviewed> {
+pub async fn run(program: &str, configuration: &Value, job: &Job) -> Result<Reviewed> {
     let home = path::join(&[&env::temp_directory(), &format!("signoff-pr-{}", text::hex(&random::bytes(8)))]);
     let _removed = fs::RemovedOnDrop::new(&home);
     fs::create_private_directory(&path::join(&[&home, "empty"])).await?;
@@ -123,7 +112,7 @@ pub async fn run(configuration: &Value, job: &Job) -> Result<Reviewed> {
     job::hand_in(&home, job).await?;
 
     let password = random::token(24);
-    let mut child = serve(&home, &password, &job.pinned.repository).spawn()?;
+    let mut child = serve(program, &home, &password, &job.pinned.repository).spawn()?;
     let complaints = RefCell::new(String::new());
     let result = {
         let (stdout, stderr) = (&mut child.stdout, &mut child.stderr);
@@ -209,12 +198,6 @@ async fn start_job(url: &str, password: &str) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_opencode_2_is_supported() {
-        assert!(["opencode v2.0.15\n", "2.10.0-beta.1", "3.0.0"].into_iter().all(is_supported));
-        assert!(!["1.18.30", "opencode v2.0.9", "local", ""].into_iter().any(is_supported));
-    }
 
     #[test]
     fn only_providers_are_taken_from_a_configuration() {
