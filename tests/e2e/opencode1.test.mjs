@@ -9,6 +9,7 @@ import { answer, ask, held, submitPlan } from "../support/ask.mjs";
 import { holding, latestFile, reply, section, tool } from "../support/handoff.mjs";
 import { startOpenCode1, VERSIONS_1 } from "../support/opencode1.mjs";
 import { createRepo } from "../support/repo.mjs";
+import { asked, calls, finding, reviewers } from "../support/reviewers.mjs";
 import { isClosed, jsonLines, pkg, until } from "../support/util.mjs";
 
 const STUBS = path.join(pkg, "commands");
@@ -26,6 +27,8 @@ for (const version of VERSIONS_1) {
   describe(`OpenCode ${version}`, () => {
     let host;
     let shared;
+    // Tests that start a project or a process of their own are slow, and the least likely to differ by release.
+    const onNewest = version === VERSIONS_1[0] ? test : () => {};
     before(async () => (host = await startOpenCode1({ version, configFiles: stubs })));
     after(() => host.close());
 
@@ -162,7 +165,7 @@ for (const version of VERSIONS_1) {
       assert.equal(fs.readFileSync(path.join(repo.dir, ".git", "runs"), "utf8"), "\n\n\n");
     });
 
-    test("a user's own check command is left alone, and Plannotator keeps its names", async () => {
+    onNewest("a user's own check command is left alone, and Plannotator keeps its names", async () => {
       const command = { "completion-check-command": { description: "Mine", template: "Mine: $ARGUMENTS" } };
       const plannotator = createRepo(undefined, { "plannotator.js": "export default async () => ({})" }).dir;
       const { repo, session, turns } = await start({ command, plugin: [path.join(plannotator, "plannotator.js")] });
@@ -174,6 +177,38 @@ for (const version of VERSIONS_1) {
       );
       assert.match(described["plannotator-review"], /runs the signoff program/);
       assert.match(described["signoff-review"], /in your browser/);
+    });
+
+    onNewest("/review-pr's agents can only read, whatever the project allows", async () => {
+      const { repo, session, turns } = await start({
+        permission: "allow",
+        agent: { "review-worker": { permission: "allow" } },
+      });
+      repo.git("switch", "-qc", "feature");
+      repo.commit({ "AGENTS.md": "THE BRANCH'S RULE" });
+      const attempts = calls(["bash", { command: "touch ran" }], ["pr_review_read", { path: "a.txt" }]);
+      host.script = reviewers({ findings: ({ step }) => (step ? { findings: [finding("a.txt", 1)] } : attempts) });
+      const review = await host.review(session, "review-pr");
+      await review.decide("annotated");
+      await review.finished;
+      await host.wait(session);
+      assert.match(turns().at(-1).last.text, /Fault at a\.txt:1/);
+
+      const workers = turns().filter((turn) => asked(turn).stage);
+      assert.match(workers.map(asked).find(({ step }) => step).results[1], /two/);
+      for (const { tools, system } of workers) {
+        assert.ok(
+          tools.every((name) => name.startsWith("pr_review_")),
+          `${tools}`,
+        );
+        assert.doesNotMatch(system, /BRANCH'S RULE/);
+      }
+      assert.ok(
+        !turns()
+          .at(-1)
+          .tools.some((name) => name.startsWith("pr_review_")),
+      );
+      assert.equal(repo.git("status", "--porcelain"), "");
     });
 
     test("the handoff is written, read back by the next session, and archived", async () => {
@@ -194,9 +229,7 @@ for (const version of VERSIONS_1) {
       await until(() => archives().length === 1, "the archive");
     });
 
-    test("`opencode run` leaves a handoff, and with --command prints the notice and exits", {
-      skip: version !== VERSIONS_1[0],
-    }, async () => {
+    onNewest("`opencode run` leaves a handoff, and with --command prints the notice and exits", async () => {
       const repo = createRepo({ "a.txt": "a" });
       const run = (...args) => {
         const running = promisify(execFile)(host.binary, ["run", ...args], {
