@@ -1,10 +1,13 @@
 // Reviews in a child process: `signoff serve`, and a stand-in for Plannotator.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { answer, submitPlan } from "../support/ask.mjs";
+import { startOpenCode1, VERSIONS_1 } from "../support/opencode1.mjs";
 import { createRepo } from "../support/repo.mjs";
 import { startSignoff } from "../support/signoff.mjs";
 import { checkout, isClosed, scratch, until } from "../support/util.mjs";
@@ -88,6 +91,29 @@ describe("the cli runtime", () => {
     await host.stop("SIGKILL");
     await gone(child);
   });
+});
+
+// Its Bun sends loopback requests to a proxy, and as a server leaves a finished connection open.
+test("the bridge works on the oldest OpenCode 1, and goes around a proxy", async (t) => {
+  const [proxied, allowed] = [[], []];
+  const proxy = http.createServer((request, response) => {
+    proxied.push(request.url);
+    if (!allowed.some((url) => request.url.startsWith(`${url}/`))) return response.writeHead(502).end();
+    const pass = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+    const onward = http.request(request.url, { method: request.method, headers: request.headers }, pass);
+    request.pipe(onward.on("error", () => response.destroy()));
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  t.after(() => proxy.close().closeAllConnections());
+  const env = { HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}` };
+  const options = { runtime: "cli" };
+  const host = await startOpenCode1({ version: VERSIONS_1.at(-1), projectDir: project(), options, env });
+  t.after(host.close);
+  allowed.push(host.url, host.model.url);
+  const review = await host.review(await host.newSession());
+  assert.equal((await answer(review, "Why?")).answer, "ok");
+  await review.decide("dismissed");
+  assert.ok(proxied.length > 0 && !proxied.some((url) => url.includes("bridge")), `${proxied}`);
 });
 
 test("a missing SIGNOFF_BIN is named, with the fix", async (t) => {
