@@ -53,10 +53,20 @@ compile() {
   echo "$now" >"$stamp"
 }
 
+# Brotli makes the engine a quarter smaller than the tarball's gzip does. The front is left plain, for a quick start.
+compress() {
+  node -e '
+    const [from, to, profile] = process.argv.slice(1);
+    const params = { [zlib.constants.BROTLI_PARAM_QUALITY]: profile === "release" ? 11 : 0 };
+    fs.writeFileSync(to, zlib.brotliCompressSync(fs.readFileSync(from), { params }));
+  ' "$1" "$2" "$profile"
+}
+
 # The glue becomes a function, so that each call gives a separate instance with the loader's guards in scope.
 bind() {
   local name=$1 out=$products/bound/$profile compiled=$products/$target/${profile/dev/debug}/$1.wasm
-  if [ ! "$out/$name.wasm" -nt "$compiled" ]; then
+  local shipped=$out/$2
+  if [ ! "$shipped" -nt "$compiled" ]; then
     "$bindgen/debug/bind" "$compiled" "$out"
     if [ "$profile" = release ]; then
       step "shrinking $name.wasm"
@@ -64,8 +74,9 @@ bind() {
     else
       mv "$out/${name}_bg.wasm" "$out/$name.wasm"
     fi
+    if [[ $shipped = *.br ]]; then compress "$out/$name.wasm" "$shipped"; fi
   fi
-  cp "$out/$name.wasm" "$stage/"
+  cp "$shipped" "$stage/"
   {
     echo "export default ({ require, WebAssembly, setTimeout, shim }) => {"
     cat "$out/$name.js"
@@ -80,8 +91,8 @@ assemble() {
   cp -R pkg-template $stage
   cp js-shim/*.js README.md LICENSE $stage/
   chmod +x $stage/cli.js
-  bind front
-  bind engine
+  bind front front.wasm
+  bind engine engine.wasm.br
   step "bundling the review page"
   node web/build.mjs $stage/web
   rm -rf pkg

@@ -11,11 +11,17 @@ const compiled = new Map();
 
 /** @typedef {Awaited<ReturnType<typeof load>>} Instance */
 
+/** The engine is shipped compressed, to keep the package small. @param {string} name */
+async function read(name) {
+  if (name === "front") return readFile(new URL("front.wasm", import.meta.url));
+  const packed = await readFile(new URL("engine.wasm.br", import.meta.url));
+  return require("node:util").promisify(require("node:zlib").brotliDecompress)(packed);
+}
+
 /** @param {"front" | "engine"} name */
 export async function load(name) {
   const { default: createGlue } = await import(`./${name}.js`);
-  const module =
-    compiled.get(name) ?? (await WebAssembly.compile(await readFile(new URL(`${name}.wasm`, import.meta.url))));
+  const module = compiled.get(name) ?? (await WebAssembly.compile(await read(name)));
   compiled.set(name, module);
 
   /** What ends each child, server and pending call. @type {Set<() => void>} */
