@@ -213,12 +213,14 @@ impl Attempt<'_> {
     async fn announce(&self, verdict: &CheckVerdict, decision: Decision) -> Result<()> {
         let (host, session) = (&self.checker.services.host, &self.watch.session);
         let text = wording::result(verdict, self.run.attempt, &self.checker.options);
+        let level = match (verdict.passed, verdict.warnings.is_empty()) {
+            (true, true) => Level::Success,
+            (true, false) => Level::Warning,
+            (false, _) => Level::Error,
+        };
+        // Takes the place of the toast that says "running".
+        host.toast(session, level, text.lines().next().unwrap_or_default()).await;
         if decision != Decision::Retry {
-            let level = match (verdict.passed, verdict.warnings.is_empty()) {
-                (true, true) => Level::Success,
-                (true, false) => Level::Warning,
-                (false, _) => Level::Error,
-            };
             self.checker.tell(session, level, text);
             return Ok(());
         }
