@@ -23,9 +23,19 @@ pub fn shorten(text: &str, limit: usize) -> String {
 
 /// `text` in a Markdown code block that nothing in `text` can close.
 pub fn fenced(info: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat((longest_run + 1).max(3));
+    let fence = "`".repeat((longest_backtick_run(text) + 1).max(3));
     format!("{fence}{info}\n{text}\n{fence}")
+}
+
+/// `text` on one line, in a Markdown code span that nothing in `text` can close.
+pub fn code_span(text: &str) -> String {
+    let (ticks, padding) = ("`".repeat(longest_backtick_run(text) + 1), if text.contains('`') { " " } else { "" });
+    let line = text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ");
+    format!("{ticks}{padding}{line}{padding}{ticks}")
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 pub fn hex(bytes: &[u8]) -> String {
