@@ -57,19 +57,16 @@ export async function load(name) {
       return []; // The glue may index a result.
     };
 
-  class GuardedInstance {
-    /** @param {WebAssembly.Module} code @param {WebAssembly.Imports} imports */
-    constructor(code, imports) {
-      const entries = Object.entries(new WebAssembly.Instance(code, imports).exports);
-      this.exports = Object.fromEntries(
-        entries.map(([key, value]) => [key, typeof value === "function" ? guard(value) : value]),
-      );
-    }
+  /** @param {WebAssembly.Module} module @param {WebAssembly.Imports} imports */
+  async function instantiate(module, imports) {
+    const entries = Object.entries((await WebAssembly.instantiate(module, imports)).exports);
+    const guarded = entries.map(([key, value]) => [key, typeof value === "function" ? guard(value) : value]);
+    return { module, instance: { exports: Object.fromEntries(guarded) } };
   }
 
   const exports = createGlue({
     require,
-    WebAssembly: Object.create(WebAssembly, { Instance: { value: GuardedInstance } }),
+    WebAssembly: Object.create(WebAssembly, { instantiate: { value: instantiate } }),
     setTimeout: (/** @type {() => void} */ callback, /** @type {number} */ ms) => setTimeout(callback, ms).unref(),
     shim: {
       own(/** @type {() => void} */ release) {
@@ -81,7 +78,7 @@ export async function load(name) {
       packageDirectory: () => fileURLToPath(new URL(".", import.meta.url)),
     },
   });
-  exports.initSync({ module });
+  await exports({ module_or_path: module });
 
   return {
     exports,

@@ -51,7 +51,10 @@ pub async fn keep_names(
             }
         }
     };
-    let on_changes = async { while changes.next().await.is_some() && check().await.is_ok() {} };
+    // A list that could not be read may be readable after the next change.
+    let on_changes = async {
+        while changes.next().await.is_some() && (check().await.is_ok() || *reclaims.lock().await < MAX_RECLAIMS) {}
+    };
     futures::join!(on_ticks, on_changes);
 }
 

@@ -25,7 +25,7 @@ impl Git {
             .run(&["cat-file", "--batch-check=%(objectname) %(objectsize)"], Some(&(ids.join("\n") + "\n")))
             .await?
             .text();
-        let mut wanted = Vec::new();
+        let (mut wanted, mut pace) = (Vec::new(), Pace::start());
         for (id, size) in sizes.lines().filter_map(|line| line.split_once(' ')) {
             match size.parse::<u64>() {
                 Ok(size) if size <= limit.min(budget) as u64 => {
@@ -35,10 +35,11 @@ impl Git {
                 Ok(size) => drop(objects.insert(id.to_owned(), Object::TooLarge(size))),
                 Err(_) => {}
             }
+            pace.breathe().await;
         }
         let request: String = wanted.iter().map(|(id, _)| format!("{id}\n")).collect();
         let output = self.run(&["cat-file", "--batch=%(objectname)"], Some(&request)).await?;
-        let (mut offset, mut pace) = (0, Pace::start());
+        let mut offset = 0;
         for (id, size) in wanted {
             let start = offset + id.len() + 1;
             objects.insert(id.to_owned(), Object::Content(output.slice(start..start + size)));

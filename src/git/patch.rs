@@ -60,10 +60,13 @@ fn next_file(lines: &mut Lines) -> Option<FilePatch> {
 }
 
 fn read_git_header(names: &str, lines: &mut Lines, file: &mut FilePatch) {
-    // Both names are the same here, or a `rename` line follows; so the middle is where they part.
+    // Both names are the same here, so they part in the middle; or else later lines give them.
     let middle = names.len() / 2;
     if let (Some(old), Some(new)) = (names.get(..middle), names.get(middle + 1..)) {
-        (file.old_path, file.new_path) = without_prefixes(Some(unquote(old)), Some(unquote(new)));
+        let (old, new) = without_prefixes(Some(unquote(old)), Some(unquote(new)));
+        if old == new {
+            (file.old_path, file.new_path) = (old, new);
+        }
     }
     let is_header = |line: &&str| !["diff --git ", "--- ", "@@"].iter().any(|start| line.starts_with(start));
     while let Some(line) = lines.next_if(is_header) {
@@ -194,6 +197,8 @@ mod tests {
             names("diff --git a/x b/long\nrename from x\nrename to long\n"),
             [(Some("x".into()), Some("long".into()))]
         );
+        let unrelated = names("diff --git a/x b/longer\n--- a/x\n+++ b/longer\n");
+        assert_eq!(unrelated, [(Some("x".into()), Some("longer".into()))]);
         assert_eq!(names("--- /dev/null\n+++ b/x\n"), [(None, Some("x".into()))]);
     }
 

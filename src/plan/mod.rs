@@ -2,19 +2,21 @@
 
 mod edits;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::edits::MAX_PLAN_BYTES;
-use crate::host::{ModelRequest, Plugin, ToolCall, ToolDefinition};
+use crate::host::{Level, ModelRequest, Plugin, ToolCall, ToolDefinition};
 use crate::ledger::session_directory;
 use crate::options::{Options, PlanOptions, Workflow};
 use crate::review::api::Decision;
 use crate::review::{self, Desk, Outcome, Recipient, Request, Subject, feedback};
 use crate::services::Services;
 use crate::store::{self, Stored};
+use crate::sys::task::Tasks;
 use crate::sys::{env, fs, path, time};
 use crate::{Error, Result};
 
@@ -35,7 +37,12 @@ pub fn tool(options: &Options) -> Option<ToolDefinition> {
 
 pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
     tool(&services.options)?;
-    Some(Rc::new(Plans { options: services.options.plan.clone()?, services: services.clone(), desk: desk.clone() }))
+    Some(Rc::new(Plans {
+        options: services.options.plan.clone()?,
+        services: services.clone(),
+        desk: desk.clone(),
+        notices: Rc::default(),
+    }))
 }
 
 /// The plan that a session last submitted, which its next edits apply to. Approval clears it.
@@ -52,6 +59,7 @@ struct Plans {
     options: PlanOptions,
     services: Rc<Services>,
     desk: Rc<Desk>,
+    notices: Rc<Tasks>,
 }
 
 #[async_trait(?Send)]
@@ -112,8 +120,13 @@ impl Plans {
             self.desk.request(session, Subject::Plan { name: session.clone(), text: text.clone() }).await?;
         request.notes.extend(notes);
         store::save(&file, &Submitted { text }).await?;
-        let recipient = Rc::new(ToolResult { services: self.services.clone(), session: session.clone() });
-        let review = self.desk.show(Request { blocks_session: true, ..request }, recipient);
+        let recipient = Rc::new(ToolResult {
+            services: self.services.clone(),
+            session: session.clone(),
+            notices: self.notices.clone(),
+            kept: Cell::default(),
+        });
+        let review = self.desk.show(Request { blocks_session: true, ..request }, recipient.clone());
         let limit = env::setting("PLAN_TIMEOUT_SECONDS")
             .and_then(|seconds| seconds.parse::<u64>().ok())
             .filter(|&seconds| seconds > 0);
@@ -128,6 +141,7 @@ impl Plans {
             // The approval must reach the model even if this fails.
             let _ = fs::remove(&file).await;
         }
+        drop(recipient.kept.take().as_deref().map(fs::RemovedOnDrop::new));
         Ok(result(outcome))
     }
 }
@@ -137,10 +151,23 @@ pub fn result(outcome: Outcome) -> String {
     if outcome.feedback.is_empty() { feedback::bare_plan_result(outcome.decision).into() } else { outcome.feedback }
 }
 
-/// The feedback itself returns as the tool's result; only the switch of agent is left to do.
+/// The feedback returns as the tool's result, a moment after the page is told. Until then it is kept in a file,
+/// since an interrupt in that moment would lose it.
 struct ToolResult {
     services: Rc<Services>,
     session: String,
+    notices: Rc<Tasks>,
+    kept: Cell<Option<String>>,
+}
+
+impl Drop for ToolResult {
+    fn drop(&mut self) {
+        let Some(file) = self.kept.take() else { return };
+        let (host, session) = (self.services.host.clone(), self.session.clone());
+        let text =
+            format!("The agent stopped waiting just before it got your comments on the plan. They are in {file}.");
+        self.notices.spawn(async move { host.notice(&session, Level::Warning, &text).await });
+    }
 }
 
 #[async_trait(?Send)]
@@ -151,6 +178,9 @@ impl Recipient for ToolResult {
             .session(&self.session)
             .await
             .map_err(|error| error.context("The session is no longer there"))?;
+        if !outcome.feedback.is_empty() {
+            self.kept.set(review::keep_undelivered(&outcome.feedback).await.ok());
+        }
         Ok(Vec::from_iter(review::switch_agent(&self.services, &self.session, outcome).await))
     }
 }

@@ -50,7 +50,10 @@ impl Commands {
             return Ok(());
         }
         let title = request.title();
-        let outcome = self.desk.show(request, self.desk.agent(session)).await?;
+        let outcome = match self.desk.show(request, self.desk.agent(session)).await {
+            Err(error) if error.is(super::desk::REPLACED) => return Ok(()),
+            outcome => outcome?,
+        };
         match outcome.decision {
             _ if !outcome.feedback.is_empty() => {}
             Decision::Dismissed => host.notice(session, Level::Info, &format!("{title}: dismissed.")).await,
@@ -74,6 +77,7 @@ impl Commands {
                 "The agent has not answered in this session yet, or not since it was compacted. Ask it something first.",
             ));
         }
-        Ok(targets::request(Subject::Answers { answers }, directory, arguments))
+        let request = targets::request(Subject::Answers { answers }, directory, arguments);
+        Ok(Request { notes: targets::ignored_note(&arguments.words), ..request })
     }
 }

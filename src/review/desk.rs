@@ -1,18 +1,24 @@
 //! Reviews on behalf of a session: shows the address, delivers the decision, and keeps the ledger.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use async_trait::async_trait;
+use futures::channel::oneshot;
+use futures::future::{Either, select};
 
 use super::announce::{announce, open_browser};
 use super::api::{AgentChoice, Decision};
 use super::request::{Caller, Outcome, Request, Subject, Viewer};
+use super::saved;
 use crate::host::{Delivery, Level, Origin, Prompt, SESSION_GONE};
 use crate::ledger::{Ledger, Signoff};
 use crate::services::{OpenReview, Services};
-use crate::sys::{log, time};
+use crate::sys::{log, path, time};
 use crate::{Error, Result};
+
+/// The code of the error from a review that a later one has closed.
+pub(super) const REPLACED: &str = "replaced";
 
 /// Where a decision goes.
 #[async_trait(?Send)]
@@ -54,7 +60,10 @@ impl Desk {
 
     /// Returns once a decision has been delivered. Dropping the future closes the review.
     pub async fn show(&self, request: Request, recipient: Rc<dyn Recipient>) -> Result<Outcome> {
+        self.close_replaced(&request).await;
+        let (close, closing) = oneshot::channel();
         let showing = Rc::new(Showing {
+            close: Cell::new(Some(close)),
             services: self.services.clone(),
             request: request.clone(),
             recipient,
@@ -62,7 +71,30 @@ impl Desk {
         });
         self.open.borrow_mut().push(showing.clone());
         let _listed = Listed { desk: self, showing: &showing };
-        self.viewer.show(request, showing.clone()).await
+        match select(self.viewer.show(request, showing.clone()), closing).await {
+            Either::Left((outcome, _)) => outcome,
+            Either::Right((_done, review)) => {
+                drop(review);
+                Err(Error::new("A later review has taken this one's place. Its comments are kept.").with_code(REPLACED))
+            }
+        }
+    }
+
+    /// Closes the session's earlier review of the same thing, and those of deleted sessions. Left open in a tab
+    /// that is long gone, they would keep their comments and their port from the new one.
+    async fn close_replaced(&self, request: &Request) {
+        let others: Vec<Rc<Showing>> =
+            self.open.borrow().iter().filter(|open| !open.request.blocks_session).cloned().collect();
+        for other in others {
+            let is_same = other.request.session == request.session
+                && saved::directory(&other.request) == saved::directory(request);
+            if is_same || self.services.host.session(other.session()).await.is_err_and(|error| error.is(SESSION_GONE)) {
+                let (done, closed) = oneshot::channel();
+                if other.close.take().is_some_and(|close| close.send(done).is_ok()) {
+                    let _ = closed.await;
+                }
+            }
+        }
     }
 
     /// If this very review is open already, shows it again and returns true.
@@ -108,6 +140,8 @@ struct Showing {
     request: Request,
     recipient: Rc<dyn Recipient>,
     url: RefCell<Option<String>>,
+    /// Closes the review, which then drops what it was sent.
+    close: Cell<Option<oneshot::Sender<oneshot::Sender<()>>>>,
 }
 
 impl Showing {
@@ -160,7 +194,13 @@ impl Caller for Showing {
     }
 
     async fn unsent(&self, count: usize) {
-        let title = self.request.title();
+        let title = match &self.request.subject {
+            Subject::Files { paths } => {
+                let names: Vec<String> = paths.iter().map(|path| path::file_name(path)).collect();
+                format!("{} of {}", self.request.title(), names.join(", "))
+            }
+            _ => self.request.title(),
+        };
         self.record(|ledger| {
             ledger.unsent.insert(title, count);
             ledger.unsent.retain(|_, count| *count > 0);

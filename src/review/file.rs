@@ -193,6 +193,10 @@ impl File {
                         self.edits = diff::edits(&old_lines, &new_lines, ignore_whitespace);
                         if source.old.is_some() && source.new.is_some() {
                             summary.notes.extend(invisible_changes(&old, &new, self.edits.is_empty()));
+                            let bytes = |side| source.version(side).and_then(Version::bytes);
+                            if old == new && bytes(Side::Old) != bytes(Side::New) {
+                                summary.notes.push("Only the encoding or the byte order mark changed.".into());
+                            }
                         }
                         diff::layout(&self.edits, new_lines.len()).concat()
                     }

@@ -133,7 +133,8 @@ impl<'a> Writer<'a> {
         let is_address = |text: &str| text.starts_with("http://") || text.starts_with("https://");
         while let Some((start, _)) = rest.match_indices("http").find(|(index, _)| is_address(&rest[*index..])) {
             let word = rest[start..].split(|c: char| c.is_whitespace() || c == '<').next().unwrap_or_default();
-            let address = word.trim_end_matches(|c| ".,:;!?'\"".contains(c) || (c == ')' && !word.contains('(')));
+            let trailing = if word.contains('(') { ".,:;!?'\"" } else { ".,:;!?'\")" };
+            let address = word.trim_end_matches(|c| trailing.contains(c));
             self.text(&rest[..start], offset);
             self.open_link(address);
             self.text(address, offset);

@@ -26,7 +26,7 @@ pub use self::announce::{announce, browser};
 pub use self::desk::{Desk, Recipient, switch_agent};
 pub use self::file::has_generated_name;
 pub use self::request::*;
-pub use self::saved::prune;
+pub use self::saved::{keep_undelivered, prune};
 pub use self::server::serve;
 use crate::host::Plugin;
 use crate::services::Services;

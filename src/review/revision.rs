@@ -37,8 +37,11 @@ impl Revision {
         let mut sources = std::mem::take(&mut loaded.sources);
         let needs_pack = has_looked && (loaded.view.since_last_look || sources.iter().any(|source| source.is_document));
         let pack = if needs_pack { rounds.pack().await } else { None };
-        let last_seen =
-            |path: &str| Some(Version::of(pack.as_ref()?.slice(rounds.last.files.get(path)?.packed.clone()?)));
+        let last_seen = |path: &str| {
+            let seen = rounds.last.files.get(path)?;
+            let bytes = pack.as_ref()?.slice(seen.packed.clone()?);
+            (bytes.digest() == seen.digest).then(|| Version::of(bytes))
+        };
         let has_changed =
             |path: &str, digest: &str| rounds.last.files.get(path).is_none_or(|seen| seen.digest != digest);
 
@@ -66,7 +69,9 @@ impl Revision {
                     .into_iter()
                     .filter(|source| has_changed(&source.path, &source.digest())),
             );
+            let mut pace = Pace::start();
             for source in &mut sources {
+                pace.breathe().await;
                 let mode = source.new.as_ref().or(source.old.as_ref()).map(|version| version.mode);
                 if let Some(seen) = last_seen(&source.path) {
                     (source.old, source.old_path) = (Some(Version { mode: mode.unwrap_or(seen.mode), ..seen }), None);

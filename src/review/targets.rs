@@ -48,7 +48,8 @@ fn missing(word: &str, directory: &str) -> Error {
 pub async fn diff(arguments: &Arguments, directory: &str) -> Result<Request> {
     if let Some(word) = &arguments.patch_file {
         let (name, text) = read_text(directory, word, MAX_PATCH_BYTES).await?;
-        return Ok(request(Subject::Patch { name, text }, directory, arguments));
+        let request = request(Subject::Patch { name, text }, directory, arguments);
+        return Ok(Request { notes: ignored_note(&arguments.words), ..request });
     }
     if let Some(url) = arguments.words.iter().find(|word| is_url(word)) {
         return Err(Error::usage(format!(
@@ -111,7 +112,7 @@ pub async fn documents(arguments: &Arguments, directory: &str) -> Result<Request
     Ok(Request { notes: ignored_note(&ignored), ..request(Subject::Files { paths }, directory, arguments) })
 }
 
-fn ignored_note(words: &[&str]) -> Vec<String> {
+pub(super) fn ignored_note(words: &[impl std::borrow::Borrow<str>]) -> Vec<String> {
     Vec::from_iter((!words.is_empty()).then(|| {
         format!("These words after the command were not used, and do not go to the agent: {}", words.join(" "))
     }))

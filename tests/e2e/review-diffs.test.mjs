@@ -197,6 +197,19 @@ test("a patch from standard input can be commented on", async (t) => {
   assert.match((await review.finished).stdout, /my file, line 2 of the old version\n\n```\nb\n```\n\nWhy\?/);
 });
 
+test("a patch series that changes a file twice keeps the two apart", async (t) => {
+  const repo = createRepo({ a: "one\n" });
+  for (const a of ["two\n", "three\n"]) repo.commit({ a });
+  const review = await cliReview(t, ["review", "-"], { input: repo.git("format-patch", "--stdout", "-2") });
+  const { comments } = await review.comment("Why?", "a (change 2)", 1);
+  assert.deepEqual(comments[0].comment.anchor.quote.lines, ["three"]);
+});
+
+test("a change of encoding alone is named", async (t) => {
+  const review = await cliReview(t, ["review"], { cwd: createRepo({ a: "a\n" }, { a: "\ufeffa\n" }).dir });
+  assert.match((await review.state()).files[0].notes[0], /Only the encoding/);
+});
+
 test("when git fails, its message is given", async () => {
   const cwd = createRepo({ a: "1" }, { a: "2" }).dir;
   const foreign = await signoff(["review"], { cwd, env: { GIT_TEST_ASSUME_DIFFERENT_OWNER: "1" } });

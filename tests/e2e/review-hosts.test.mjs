@@ -219,6 +219,35 @@ describe("in one host", () => {
     await review.decide("dismissed");
   });
 
+  test("a review left open gives its comments to the next one, also after its session is deleted", async () => {
+    const { dir } = changedRepo();
+    const session = await newSession(dir);
+    const first = await host.review(session);
+    await first.comment("Left in a closed tab.", "a.js", 2);
+    const second = await host.review(session, "signoff-review", "--diff-type unstaged");
+    assert.equal((await second.state()).draft.comments.length, 1);
+    await first.finished;
+
+    await host.deleteSession(session);
+    const third = await host.review(await newSession(dir));
+    assert.equal((await third.state()).draft.comments.length, 1);
+    assert.ok(await isClosed(second.port));
+    await third.decide("dismissed");
+  });
+
+  test("only an approval of all changes is a verdict on the tree", async () => {
+    const session = await newSession(createRepo({ a: "1" }, { a: "2", "docs/b": "new" }).dir);
+    async function standingAfter(text) {
+      const review = await host.review(session, "signoff-review", text);
+      await review.decide("approved");
+      await review.finished;
+      await host.command(session, "signoff");
+      return (await host.notices(session)).at(-1);
+    }
+    assert.doesNotMatch(await standingAfter("docs"), /Review: approved/);
+    assert.match(await standingAfter(""), /Review: approved/);
+  });
+
   test("feedback for a deleted session is not delivered, and is kept", async () => {
     const session = await newSession();
     const review = await host.review(session);

@@ -3,13 +3,12 @@ const { default: plugin } = await import(process.env.SOAK_PLUGIN);
 
 if (!globalThis.soakMemories) {
   globalThis.soakMemories = [];
-  WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
-    construct(Instance, args) {
-      const instance = new Instance(...args);
-      if (instance.exports.__wbindgen_start) globalThis.soakMemories.push(new WeakRef(instance.exports.memory));
-      return instance;
-    },
-  });
+  const { instantiate } = WebAssembly;
+  WebAssembly.instantiate = async (...args) => {
+    const instance = await instantiate(...args);
+    if (instance.exports?.__wbindgen_start) globalThis.soakMemories.push(new WeakRef(instance.exports.memory));
+    return instance;
+  };
 }
 
 async function weigh({ prompt }) {

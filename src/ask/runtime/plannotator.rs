@@ -12,10 +12,9 @@ use crate::ledger::Trees;
 use crate::review::api::Decision;
 use crate::review::{Caller, Outcome, Request, Subject};
 use crate::sys::process::{Child, Command, Handle};
-use crate::sys::{env, fs, path, time};
+use crate::sys::{env, time};
 use crate::{Error, Result, text};
 
-const MAX_ANSWERS: usize = 25;
 const STATUS_POLL_MS: u64 = 5_000;
 
 /// It has no command for a review that starts with comments, or for text that is in no file.
@@ -38,8 +37,7 @@ fn invocation(request: &Request, iso: fn(u64) -> String) -> (Vec<String>, Option
             );
         }
         Subject::Answers { answers } => {
-            let recent = answers.iter().take(MAX_ANSWERS);
-            let recent = recent.map(
+            let recent = answers.iter().map(
                 |answer| json!({ "messageId": answer.id, "text": answer.text, "timestamp": iso(answer.created_ms) }),
             );
             ("opencode-annotate-last", json!({ "gate": request.gate, "recentMessages": recent.collect::<Vec<_>>() }))
@@ -189,9 +187,8 @@ async fn kept(error: Error, words: &str) -> Error {
     if words.is_empty() {
         return error;
     }
-    let file = path::join(&[&env::state_directory(), "undelivered", &format!("plannotator-{}.md", time::now_ms())]);
-    Error::new(match fs::write_private(&file, words).await {
-        Ok(()) => format!("{error}\nThe text is saved in {file}."),
+    Error::new(match crate::review::keep_undelivered(words).await {
+        Ok(file) => format!("{error}\nThe text is saved in {file}."),
         Err(_) => format!("{error}\nThe text could not be saved either:\n\n{words}"),
     })
 }

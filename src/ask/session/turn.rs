@@ -40,7 +40,7 @@ impl Turn {
     }
 
     fn is_anothers(&self, id: &str) -> bool {
-        let is_aside = matches!(Origin::of(id), Some(Origin::Notice | Origin::Handoff));
+        let is_aside = Origin::of(id) == Some(Origin::Notice);
         id != self.id && !is_aside && !self.asides.iter().any(|aside| aside == id)
     }
 

@@ -30,6 +30,8 @@ pub struct Loaded {
     pub snapshot: Option<Rc<Snapshot>>,
     /// The new side of the diff is the working tree.
     pub shows_disk: bool,
+    /// No uncommitted change is left out, so a decision is a verdict on the working tree.
+    pub covers_tree: bool,
     /// Differs from a later [`stamp`] if the files have changed.
     pub stamp: String,
 }
@@ -108,8 +110,14 @@ fn relative_name(agent_directory: &str, path: &str) -> String {
 
 async fn from_patch(text: &str) -> Result<Vec<Source>> {
     let (mut sources, mut pace) = (Vec::new(), Pace::start());
-    for file in patch::files(text) {
-        sources.push(patched(file));
+    let mut times_seen = std::collections::BTreeMap::new();
+    for mut source in patch::files(text).map(patched) {
+        // A series of commits can change one file twice, and comments are anchored by path.
+        let time = *times_seen.entry(source.path.clone()).and_modify(|times| *times += 1).or_insert(1);
+        if time > 1 {
+            source.path = format!("{} (change {time})", source.path);
+        }
+        sources.push(source);
         pace.breathe().await;
     }
     if sources.is_empty() {

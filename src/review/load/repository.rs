@@ -15,8 +15,8 @@ use crate::ledger::Snapshot;
 use crate::review::api::{DiffType, View};
 use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
 use crate::sys::time::Pace;
-use crate::sys::{fs, path};
-use crate::text::{count, digest};
+use crate::sys::{Bytes, fs, path};
+use crate::text::count;
 use crate::{Error, Result};
 
 const MAX_FILES: usize = 20_000;
@@ -32,9 +32,12 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
     let git = Git::new(&snapshot.root);
     let mut view = view.clone();
     let comparison = compare(&git, &snapshot, &mut view).await?;
+    let mut pace = Pace::start();
     let mut changes = git.changes(&comparison).await?;
     if comparison.ends_on_disk() {
+        pace.breathe().await;
         apply_status(&mut changes, &snapshot, &comparison);
+        pace.breathe().await;
     }
 
     let mut notes = Vec::new();
@@ -59,6 +62,13 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
         snapshot.status.entries.iter().filter(|entry| entry.conflicted && !matches!(comparison, Comparison::Trees(..)));
     let conflicted: BTreeSet<_> = conflicted.map(|entry| String::from_utf8_lossy(&entry.path)).collect();
     sources.iter_mut().for_each(|source| source.conflicted = conflicted.contains(source.path.as_str()));
+    let covers_tree = notes.is_empty()
+        && snapshot.status.entries.iter().all(|entry| match comparison {
+            Comparison::TreeToDisk(_) => true,
+            Comparison::TreeToIndex(_) => !entry.has_unstaged_changes(),
+            Comparison::IndexToDisk => entry.code.starts_with([' ', '?']),
+            Comparison::Trees(..) => false,
+        });
     let agent_directory = fs::real_path(agent_directory).await.unwrap_or_default();
     Ok(Loaded {
         sources,
@@ -66,6 +76,7 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
         foreign_root: (path::inside(&snapshot.root, &agent_directory).as_deref() != Some(""))
             .then(|| snapshot.root.clone()),
         shows_disk: comparison.ends_on_disk(),
+        covers_tree,
         stamp: stamp(&snapshot, &view),
         snapshot: Some(Rc::new(snapshot)),
         view,
@@ -85,7 +96,7 @@ pub fn stamp(snapshot: &Snapshot, view: &View) -> String {
     if matches!(view.diff_type, Some(DiffType::Staged | DiffType::Unstaged)) {
         parts.extend(snapshot.status.entries.iter().map(|entry| entry.code.as_str()));
     }
-    digest(parts.join("\0"))
+    Bytes::from(parts.join("\0").as_str()).digest()
 }
 
 /// The states that `view` asks to compare. Fills in its defaults.

@@ -78,9 +78,11 @@ impl DraftFile {
             let Some(other) = name.strip_suffix(DRAFT) else { continue };
             let (other_file, other_marker) =
                 (path::join(&[directory, &name]), path::join(&[directory, &format!("{other}{MARKER}")]));
-            if !is_open(other, &other_marker).await
-                && let Some(found) = store::load(&other_file).await?.noting(notices)
-            {
+            if is_open(other, &other_marker).await {
+                if holds_comments(&other_file).await {
+                    notices.push("Another open review of this has unsent comments. Dismiss it, and open this one again, to get them here.".into());
+                }
+            } else if let Some(found) = store::load(&other_file).await?.noting(notices) {
                 draft.absorb(found);
                 taken.extend([other_file, other_marker]);
             }

@@ -27,11 +27,9 @@ pub fn directory(request: &Request) -> String {
     path::join(&[&root(), &digest(subject)])
 }
 
-const UNDELIVERED: &str = "undelivered-";
-
-/// Keeps feedback that did not reach the agent, and returns the file's path.
-pub async fn keep_undelivered(directory: &str, feedback: &str) -> Result<String> {
-    let file = path::join(&[directory, &format!("{UNDELIVERED}{}.md", &digest(feedback)[..8])]);
+/// Keeps feedback that has not reached the agent, and returns the file's path.
+pub async fn keep_undelivered(feedback: &str) -> Result<String> {
+    let file = path::join(&[&env::state_directory(), "undelivered", &format!("{}.md", &digest(feedback)[..12])]);
     fs::write_private(&file, feedback).await.map(|()| file)
 }
 
@@ -53,7 +51,7 @@ async fn prune_directory(directory: &str, older_than_ms: u64) -> Result<()> {
     let was_left_alone = is_old(directory).await;
     for name in fs::list(directory).await? {
         let file = path::join(&[directory, &name]);
-        let may_hold_words = name.starts_with(UNDELIVERED) || name.contains(".set-aside-");
+        let may_hold_words = name.contains(".set-aside-");
         if !may_hold_words && is_old(&file).await && !draft::holds_comments(&file).await {
             fs::remove(&file).await?;
         }

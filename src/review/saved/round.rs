@@ -12,6 +12,7 @@ use crate::sys::{Bytes, fs, path, random, time};
 use crate::text::{digest, hex};
 
 const MAX_PACK_BYTES: usize = 64 << 20;
+const FILES_PER_WRITE: usize = 100;
 /// Comments are shown for this many rounds after they were sent.
 const REMEMBERED_ROUNDS: u32 = 3;
 /// A shell has no session, so its rounds end when they have been left for a day.
@@ -84,6 +85,9 @@ impl RoundFile {
             files: BTreeMap::new(),
             pack: format!("{}.{}.pack", self.stem, hex(&random::bytes(4))),
         };
+        // Nothing names the pack until it is whole. It is written in pieces, as joining it would stall the host.
+        fs::create_private_directory(&self.directory).await?;
+        let pack = fs::File::create_private(&self.path(&round.pack)).await?;
         let (mut contents, mut size) = (Vec::new(), 0);
         for file in files {
             let bytes = file
@@ -96,8 +100,13 @@ impl RoundFile {
             size += bytes.map_or(0, Bytes::len);
             contents.extend(bytes.cloned());
             round.files.insert(file.source.path.clone(), Seen { digest: file.digest.clone(), packed });
+            if contents.len() == FILES_PER_WRITE {
+                pack.write(&Bytes::concat(&std::mem::take(&mut contents))).await?;
+                time::sleep(0).await;
+            }
         }
-        fs::write_private(&self.path(&round.pack), Bytes::concat(&contents)).await?;
+        pack.write(&Bytes::concat(&contents)).await?;
+        pack.close().await?;
         store::save(&self.file(), &round).await?;
         self.remove_old_pack().await
     }

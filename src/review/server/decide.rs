@@ -55,9 +55,7 @@ impl Open {
                 .clone()
                 .filter(|agent| !agent.is_empty() && agent != "disabled" && verdict.decision != Decision::Dismissed),
             post: verdict.post && self.request.post_label.is_some(),
-            tree: snapshot
-                .filter(|snapshot| loaded.shows_disk || snapshot.tree.dirty.is_empty())
-                .map(|snapshot| snapshot.tree.clone()),
+            tree: snapshot.filter(|_| loaded.covers_tree).map(|snapshot| snapshot.tree.clone()),
         };
         (outcome, placed.into_iter().map(|placed| Comment { typing: false, ..placed.comment }).collect())
     }
@@ -83,7 +81,7 @@ impl Open {
         let mut notes = match self.caller.deliver(&outcome).await {
             Ok(notes) => notes,
             Err(error) => {
-                request.respond_json(502, &self.undelivered(&error, outcome.feedback).await);
+                request.respond_json(502, &undelivered(&error, outcome.feedback).await);
                 return Ok(());
             }
         };
@@ -102,15 +100,6 @@ impl Open {
         Ok(())
     }
 
-    async fn undelivered(&self, error: &Error, text: String) -> Failure {
-        let mut failure = Failure { error: format!("Not delivered. {error}"), undelivered: None };
-        if !text.is_empty() {
-            failure.undelivered =
-                Some(Undelivered { file: saved::keep_undelivered(&self.saved_in, &text).await.ok(), text });
-        }
-        failure
-    }
-
     async fn end_round(&self, draft: &mut DraftFile, decision: Decision, sent: Vec<Comment>) -> Result<()> {
         let Draft { mut comments, viewed } = draft.get().clone();
         comments.retain(|comment| decision == Decision::Dismissed && feedback::has_words(comment));
@@ -123,4 +112,12 @@ impl Open {
         }
         self.rounds.finish(&self.revision().all, sent, viewed).await
     }
+}
+
+async fn undelivered(error: &Error, text: String) -> Failure {
+    let mut failure = Failure { error: format!("Not delivered. {error}"), undelivered: None };
+    if !text.is_empty() {
+        failure.undelivered = Some(Undelivered { file: saved::keep_undelivered(&text).await.ok(), text });
+    }
+    failure
 }

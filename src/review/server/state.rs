@@ -28,7 +28,7 @@ pub struct Open {
     pub request: Request,
     pub caller: Rc<dyn Caller>,
     pub extension: Option<Rc<dyn Extension>>,
-    pub saved_in: String,
+
     pub rounds: RoundFile,
     /// Held through a decision too, so that no edit slips in between composing and clearing.
     pub draft: Mutex<DraftFile>,
@@ -69,7 +69,6 @@ impl Open {
             request,
             caller,
             extension,
-            saved_in,
             rounds,
             draft: Mutex::new(draft),
             decided: Cell::new(None),
