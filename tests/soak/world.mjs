@@ -51,6 +51,8 @@ export class World {
       plugins: [{ package: "./probe", options: { check } }],
       configFiles: { "probe/index.js": fs.readFileSync(new URL("probe.js", import.meta.url), "utf8") },
       projectDir: this.projects[0].dir,
+      // The host's undo snapshots would be most of the time taken.
+      config: { snapshots: false },
       env: { SOAK_PLUGIN: pathToFileURL(path.join(pkg, "index.js")).href },
     });
     for (const { dir, sessions } of this.projects) {
