@@ -64,13 +64,6 @@ fn breaks_line(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
-/// `text` as a code span that nothing in it can close.
-pub fn code(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (ticks, pad) = ("`".repeat(longest_run + 1), if longest_run == 0 { "" } else { " " });
-    format!("{ticks}{pad}{}{pad}{ticks}", text.replace(breaks_line, " "))
-}
-
 /// A path exactly as it is, or in quotes with escapes if it could pass for something else.
 pub fn path(path: &str) -> String {
     let is_odd = path.contains(|c| breaks_line(c) || c == '<')
@@ -108,8 +101,7 @@ mod tests {
     }
 
     #[test]
-    fn code_and_paths_cannot_break_out() {
-        assert_eq!(code("git commit -m `a`"), "`` git commit -m `a` ``");
+    fn paths_cannot_break_out() {
         assert_eq!(path("문서/my \"notes\".md"), "문서/my \"notes\".md");
         assert_eq!(path("a\n## next"), r#""a\n## next""#);
     }

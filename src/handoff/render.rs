@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::survey::{Change, Repository, Survey};
 use super::{prose, standing};
 use crate::ledger::{Activity, Ledger, Stage};
-use crate::text::{count, shorten};
+use crate::text::{code_span, count, shorten};
 
 pub const MAX_LINES: usize = 80;
 const MAX_DIRECTORIES: usize = 5;
@@ -90,7 +90,7 @@ fn done(activity: &Activity) -> Vec<String> {
 
     let (earlier, latest) = activity.commands.split_at(activity.commands.len().saturating_sub(MAX_COMMANDS));
     for ran in latest {
-        lines.push(format!("run {}{}", prose::code(&ran.command), if ran.failed { " (failed)" } else { "" }));
+        lines.push(format!("run {}{}", code_span(&ran.command), if ran.failed { " (failed)" } else { "" }));
     }
     lines.extend(more(earlier.len() + activity.forgotten_commands, "command", "commands"));
     lines.into_iter().map(bullet).collect()

@@ -4,7 +4,7 @@ use super::prose;
 use super::survey::Drift;
 use crate::ledger::{CheckVerdict, Ledger, Signoff};
 use crate::review::api::Decision;
-use crate::text::count;
+use crate::text::{code_span, count};
 
 const MAX_NAMED_FILES: usize = 5;
 const MAX_NAMED_REVIEWS: usize = 3;
@@ -16,7 +16,7 @@ pub fn plan(plan: &Signoff) -> String {
 
 pub fn check(verdict: &CheckVerdict, since: &Drift) -> String {
     let result = if verdict.passed { "passed" } else { "failed" };
-    let command = prose::code(&prose::excerpt(&verdict.command, DETAIL_CHARS));
+    let command = code_span(&prose::excerpt(&verdict.command, DETAIL_CHARS));
     match since.as_deref() {
         Some([]) => format!("{result}, {command}, on this code"),
         Some(changed) => format!("stale, {command} {result}, but {}", changed_since(changed)),
@@ -28,7 +28,7 @@ pub fn check(verdict: &CheckVerdict, since: &Drift) -> String {
 pub fn check_detail(verdict: &CheckVerdict) -> Option<String> {
     if !verdict.passed {
         let brief = |text: &String| prose::excerpt(text, DETAIL_CHARS);
-        let error = verdict.first_error.as_ref().map(|error| format!("first error: {}", prose::code(&brief(error))));
+        let error = verdict.first_error.as_ref().map(|error| format!("first error: {}", code_span(&brief(error))));
         let stopped = verdict.stopped.as_ref().map(|reason| format!("stopped: {}", prose::inert(&brief(reason))));
         return error.into_iter().chain(stopped).reduce(|error, stopped| format!("{error}; {stopped}"));
     }

@@ -9,6 +9,7 @@ use crate::Result;
 use crate::ledger::CheckRecord;
 use crate::services::Services;
 use crate::sys::time;
+use crate::text::code_span;
 
 const GIT_PATIENCE_MS: u64 = 10_000;
 
@@ -59,7 +60,7 @@ fn setting(check: &CheckRecord) -> Option<String> {
         return Some("off in this session".into());
     }
     let command = &check.armed.as_ref().filter(|_| check.is_newly_armed)?.command;
-    Some(format!("{} is set and has not run", prose::code(&prose::excerpt(command, 100))))
+    Some(format!("{} is set and has not run", code_span(&prose::excerpt(command, 100))))
 }
 
 async fn handoff(folder: &Folder, session: &str) -> Option<String> {
