@@ -50,10 +50,17 @@ async fn prune_session(directory: &str) {
         return;
     }
     let names = fs::list(directory).await.unwrap_or_default();
-    for name in &names {
-        if !is_old(&path::join(&[directory, name]), fs::Kind::File).await {
+    let mut subdirectories = Vec::new();
+    for entry in names.iter().map(|name| path::join(&[directory, name])) {
+        if is_old_directory(&entry).await {
+            subdirectories.push(entry);
+        } else if !is_old(&entry, fs::Kind::File).await {
             return;
         }
+    }
+    for subdirectory in subdirectories {
+        files(&subdirectory, |_| true).await;
+        let _ = fs::remove_directory(&subdirectory).await;
     }
     let text = fs::read_text(&ledger, MAX_LEDGER_BYTES).await;
     let must_stay = text.map_or(true, |text| text.is_some_and(|text| may_hold_unsent(&text)));
@@ -62,6 +69,20 @@ async fn prune_session(directory: &str) {
     if !names.is_empty() || is_old(directory, fs::Kind::Directory).await {
         let _ = fs::remove_directory(directory).await;
     }
+}
+
+/// Whether `directory` holds only old files. Rewriting one, as the check does its log, leaves the directory's own time.
+async fn is_old_directory(directory: &str) -> bool {
+    if !is_old(directory, fs::Kind::Directory).await {
+        return false;
+    }
+    let Ok(names) = fs::list(directory).await else { return false };
+    for name in names {
+        if !is_old(&path::join(&[directory, &name]), fs::Kind::File).await {
+            return false;
+        }
+    }
+    true
 }
 
 async fn is_old(file: &str, kind: fs::Kind) -> bool {
