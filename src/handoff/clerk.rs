@@ -1,6 +1,7 @@
 //! Does one project's handoff work, a job at a time and in the order of the events.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 use std::rc::Rc;
 
 use futures::channel::oneshot;
@@ -8,7 +9,7 @@ use futures::{Stream, StreamExt};
 
 use super::header::Header;
 use super::observe::{self, Observed};
-use super::patience::Patience;
+use super::patience::{Patience, within};
 use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
@@ -21,8 +22,10 @@ use crate::store::Loaded;
 use crate::sys::{env, fs, log, time};
 use crate::{Error, Result};
 
-/// Facts that have piled up go to the disk together, but not so many that they hold the thread.
-const BATCH: usize = 100;
+/// Each write costs as much as the whole ledger, so facts in the middle of a turn wait this long for others.
+const GATHER_MS: u64 = 50;
+/// Jobs that have piled up are taken together, but not so many that they hold the thread.
+const BATCH: usize = 1000;
 
 pub struct Job {
     pub session: String,
@@ -67,11 +70,10 @@ impl Clerk {
         }
     }
 
-    pub async fn work(mut self, jobs: impl Stream<Item = Job> + Unpin) {
+    pub async fn work(mut self, mut jobs: impl Stream<Item = Job> + Unpin) {
         // Takes `LATEST.md` out of the tree's fingerprint before the first verdict.
         let _ = self.writer.folder().await;
-        let mut batches = jobs.ready_chunks(BATCH);
-        while let Some(batch) = batches.next().await {
+        while let Some(batch) = gather(&mut jobs, || time::sleep(GATHER_MS)).await {
             for Job { session, task } in merge(batch) {
                 match task {
                     Task::Start => self.start(&session).await,
@@ -162,7 +164,7 @@ impl Clerk {
                 self.services.host.notice(session, Level::Warning, complaint).await;
             }
         }
-        self.writer.write(&folder, session, ledger, claim).await?;
+        self.writer.write(&folder, session, ledger, claim, session).await?;
         // A copy is pruned by its age, which starts anew while a session still points to it.
         if let Some(file) = ledger.activity.briefing.as_ref().and_then(|briefing| briefing.file.as_ref()) {
             let _ = fs::touch(file).await;
@@ -256,6 +258,10 @@ impl Clerk {
                 continue;
             }
             let mut activity = self.recorder.read(&session).await.activity;
+            if activity.is_partial {
+                // The mark stays, so the next new session tries again.
+                continue;
+            }
             if activity.directory == directory {
                 if activity.stage == Stage::Running {
                     activity.stage = Stage::CutOff;
@@ -264,8 +270,9 @@ impl Clerk {
                 if std::mem::take(&mut is_first) {
                     self.services.ledgers.trees.invalidate();
                 }
-                let written =
-                    async { self.writer.write(&self.writer.folder().await?, &session, &ledger, Claim::IfNewer).await };
+                let written = async {
+                    self.writer.write(&self.writer.folder().await?, &session, &ledger, Claim::IfNewer, reader).await
+                };
                 if let Err(error) = written.await {
                     log::warn(error);
                 }
@@ -285,6 +292,23 @@ fn advise(error: &Error) -> String {
     format!("{error}{advice}")
 }
 
+/// The next job, and those that follow until one cannot wait or `patience`, counted from the first, ends.
+async fn gather<F: Future<Output = ()>>(
+    jobs: &mut (impl Stream<Item = Job> + Unpin),
+    patience: impl FnOnce() -> F,
+) -> Option<Vec<Job>> {
+    let can_wait = |job: &Job| matches!(&job.task, Task::Record(observed) if !observed.ends_turn);
+    let mut batch = vec![jobs.next().await?];
+    let mut patience = pin!(patience());
+    while batch.len() < BATCH
+        && batch.last().is_some_and(can_wait)
+        && let Some(Some(job)) = within(&mut patience, jobs.next()).await
+    {
+        batch.push(job);
+    }
+    Some(batch)
+}
+
 /// Joins each run of one session's facts within a turn, so that it costs one write.
 fn merge(jobs: Vec<Job>) -> Vec<Job> {
     let mut merged: Vec<Job> = Vec::new();
@@ -300,4 +324,28 @@ fn merge(jobs: Vec<Job>) -> Vec<Job> {
         }
     }
     merged
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::channel::mpsc;
+    use futures::{FutureExt, future};
+
+    use super::*;
+
+    #[test]
+    fn facts_wait_for_each_other_but_the_end_of_a_turn_does_not() {
+        let (sender, mut jobs) = mpsc::unbounded();
+        let send = |ends_turn| {
+            let task = Task::Record(Observed { ends_turn, ..Observed::default() });
+            sender.unbounded_send(Job { session: "ses_a".into(), task }).unwrap();
+        };
+        let size = |batch: Option<Option<Vec<Job>>>| batch.flatten().map(|batch| batch.len());
+        let mut gathering = gather(&mut jobs, future::pending).boxed_local();
+        send(false);
+        assert_eq!(size((&mut gathering).now_or_never()), None);
+        [false, true, false].into_iter().for_each(send);
+        assert_eq!(size(gathering.now_or_never()), Some(3));
+        assert_eq!(size(gather(&mut jobs, || future::ready(())).now_or_never()), Some(1));
+    }
 }

@@ -4,7 +4,7 @@ use super::header::{self, Header};
 use super::location::{self, Location};
 use super::{exclude, lock, prune};
 use crate::options::HandoffOptions;
-use crate::sys::{fs, log, path};
+use crate::sys::{fs, log, path, time};
 use crate::text::digest;
 use crate::{Error, Result};
 
@@ -12,6 +12,8 @@ const LATEST: &str = "LATEST.md";
 const COPIES: &str = "earlier-handoffs";
 /// Far more than any handoff of ours.
 const MAX_BYTES: usize = 256 << 10;
+/// A younger temporary file may be in use by a host with another state directory, and so another lock.
+const LEFTOVER_MS: u64 = 60_000;
 const FILE_MODE: u32 = 0o600;
 
 #[derive(Clone)]
@@ -100,7 +102,11 @@ impl Folder {
         }
         fs::create_directory(&self.directory).await?;
         for leftover in names.iter().filter(|name| final_name(name).is_some() && self.is_ours(name)) {
-            let _ = fs::remove(&self.file(leftover)).await;
+            let file = self.file(leftover);
+            let age = |found: fs::Metadata| time::now_ms().saturating_sub(found.modified_ms as u64);
+            if fs::link_metadata(&file).await.is_ok_and(|found| age(found) > LEFTOVER_MS) {
+                let _ = fs::remove(&file).await;
+            }
         }
         Ok(())
     }
@@ -109,6 +115,22 @@ impl Folder {
 impl Writing<'_> {
     pub async fn replace_latest(&self, text: &str) -> Result<()> {
         fs::replace(&self.folder.latest(), text, FILE_MODE).await
+    }
+
+    /// Renames a `LATEST.md` that may hold someone's own words, and returns its new path. `text` is what [`read`] gave.
+    pub async fn set_aside_foreign(&self, text: &str) -> Result<Option<String>> {
+        let (latest, header) = (self.folder.latest(), Header::read(text));
+        if header.session.is_some() && header.updated.is_some() {
+            return Ok(None);
+        }
+        // A file that is too large or cannot be read has no text either.
+        match fs::link_metadata(&latest).await {
+            Err(error) if error.is("ENOENT") => return Ok(None),
+            Ok(found) if found.size == 0 || found.kind == fs::Kind::Directory => return Ok(None),
+            found => found?,
+        };
+        let aside = format!("{latest}.set-aside-{}", time::now_ms());
+        fs::rename(&latest, &aside).await.map(|()| Some(aside))
     }
 
     /// Adds an archive, and removes all but the newest `keep` of this project's.

@@ -84,8 +84,6 @@ impl Recorder {
         if session != main.id {
             facts.retain(|fact| matches!(fact, Fact::Edited(_) | Fact::Ran(_)));
         }
-        let facts: Vec<Fact> =
-            facts.into_iter().map(|fact| localised(fact, &place.directory, &main.directory)).collect();
         let known = self.read(&main.id).await;
         let is_first_sight = known.activity.directory.is_empty();
         if facts.is_empty() && !is_first_sight && !needs_recall {
@@ -99,7 +97,11 @@ impl Recorder {
             activity.updated_ms = time::now_ms();
         }
         activity.directory.clone_from(&main.directory);
-        facts.into_iter().for_each(|fact| activity.apply(fact));
+        let mut pace = Pace::start();
+        for fact in facts {
+            activity.apply(localised(fact, &place.directory, &main.directory));
+            pace.breathe().await;
+        }
         self.store(&main.id, activity).await
     }
 
@@ -129,16 +131,17 @@ impl Recorder {
     }
 
     pub async fn read(&self, session: &str) -> Ledger {
-        let mut ledger = self.services.ledgers.read(session).await.unwrap_or_default();
+        let unread = |_| Ledger { activity: Activity { is_partial: true, ..Activity::default() }, ..Ledger::default() };
+        let mut ledger = self.services.ledgers.read(session).await.unwrap_or_else(unread);
         if let Some((activity, _)) = self.unsaved.get(session) {
-            ledger.activity = activity.clone();
+            ledger.activity.advance_to(activity.clone());
         }
         ledger
     }
 
-    /// Only the recorder changes a ledger's activity, so the whole of it can be replaced.
+    /// Only the recorder changes a ledger's activity, so the whole of it can be replaced, if it was read.
     pub async fn store(&mut self, session: &str, activity: Activity) -> Ledger {
-        match self.services.ledgers.update(session, |ledger| ledger.activity = activity.clone()).await {
+        match self.services.ledgers.update(session, |ledger| ledger.activity.advance_to(activity.clone())).await {
             Ok(ledger) => {
                 self.unsaved.remove(session);
                 ledger

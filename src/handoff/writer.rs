@@ -10,6 +10,7 @@ use super::render::Handoff;
 use super::saved::Saved;
 use super::survey::View;
 use crate::Result;
+use crate::host::Level;
 use crate::ledger::{Ledger, Stage};
 use crate::options::HandoffOptions;
 use crate::services::Services;
@@ -57,17 +58,36 @@ impl Writer {
         Ok(folder)
     }
 
-    pub async fn write(&self, folder: &Folder, session: &str, ledger: &Ledger, claim: Claim) -> Result<()> {
+    /// `watched` is the session that the user is looking at.
+    pub async fn write(
+        &self,
+        folder: &Folder,
+        session: &str,
+        ledger: &Ledger,
+        claim: Claim,
+        watched: &str,
+    ) -> Result<()> {
         let patience = |ms| self.patience.for_ms(if claim == Claim::IfNewer { HURRIED_MS } else { ms });
         let handoff = self.compose(folder, session, ledger, patience(GIT_PATIENCE_MS)).await;
         // Either may be on a full disk, so neither waits on the other's success. This one goes first:
         // whoever finds `LATEST.md` finds its tree.
         let saved = handoff.save(session).await;
+        let mut aside = None;
         let publish = async |writing: Writing<'_>| {
             let current = folder::read(&folder.latest()).await.unwrap_or_default();
-            if claim.replaces(&current, &handoff.text) { writing.replace_latest(&handoff.text).await } else { Ok(()) }
+            if !claim.replaces(&current, &handoff.text) {
+                return Ok(());
+            }
+            aside = writing.set_aside_foreign(&current).await?;
+            writing.replace_latest(&handoff.text).await
         };
         let published = folder.change(patience(LOCK_PATIENCE_MS), publish).await;
+        if let Some(aside) = aside {
+            let text = format!(
+                "Handoff: LATEST.md did not look like one of signoff's, so it was kept as {aside}. To have handoffs written elsewhere, set `handoff.dir`."
+            );
+            self.services.host.notice(watched, Level::Warning, &text).await;
+        }
         published.map_err(|error| error.context(format!("Could not write {}", folder.latest()))).and(saved)
     }
 

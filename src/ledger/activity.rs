@@ -35,6 +35,9 @@ pub struct Activity {
     pub forgotten_commands: usize,
     /// `None` until the session's first request to the model.
     pub briefing: Option<Briefing>,
+    /// It was begun while the saved one could not be read, so it must not take that one's place.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 /// How far the last turn has come.
@@ -109,6 +112,36 @@ impl Activity {
             }
             Fact::Used(usage) => self.usage = usage,
             Fact::Ended(stage) => self.stage = stage,
+        }
+    }
+
+    /// Becomes `later`, or adds what that knows if it is only a part.
+    pub fn advance_to(&mut self, later: Self) {
+        if !later.is_partial {
+            *self = later;
+            return;
+        }
+        let facts = [
+            later.title.map(Fact::Titled),
+            later.first_request.map(Fact::Requested),
+            later.last_request.map(Fact::Requested),
+            later.feedback.map(Fact::Feedback),
+            (later.stage == Stage::Running).then_some(Fact::Working),
+            later.closing_words.map(Fact::Said),
+            later.model.map(Fact::Model),
+            (later.usage != Usage::default()).then_some(Fact::Used(later.usage)),
+            (later.stage != Stage::Idle).then_some(Fact::Ended(later.stage)),
+        ];
+        let edited = later.edited.latest_first().into_iter().rev().map(|path| Fact::Edited(path.into()));
+        let read = later.read.latest_first().into_iter().rev().map(|path| Fact::Read(path.into()));
+        let commands = later.commands.into_iter().map(Fact::Ran);
+        facts.into_iter().flatten().chain(edited).chain(read).chain(commands).for_each(|fact| self.apply(fact));
+        if !later.directory.is_empty() {
+            self.directory = later.directory;
+        }
+        self.updated_ms = self.updated_ms.max(later.updated_ms);
+        if self.briefing.is_none() || later.briefing.as_ref().is_some_and(|briefing| briefing.context.is_some()) {
+            self.briefing = later.briefing;
         }
     }
 
@@ -188,6 +221,27 @@ mod tests {
         let activity: Activity = facts.into_iter().chain([Fact::Requested("b".into())]).collect();
         assert_eq!((activity.first_request.as_deref(), activity.last_request.as_deref()), (Some("a"), Some("b")));
         assert_eq!((activity.feedback, activity.closing_words), (None, None));
+    }
+
+    #[test]
+    fn a_part_adds_to_what_was_saved_wherever_it_began() {
+        let turn = |n: u8| {
+            [
+                Fact::Requested(format!("request {n}")),
+                Fact::Working,
+                Fact::Edited(format!("edited {n}")),
+                Fact::Read(format!("read {n}")),
+                Fact::Ran(ran("make", n == 0)),
+                Fact::Said(format!("answer {n}")),
+                Fact::Ended(Stage::Succeeded),
+            ]
+        };
+        let facts: Vec<Fact> = (0..2).flat_map(turn).collect();
+        for at in 0..=facts.len() {
+            let mut saved: Activity = facts[..at].iter().cloned().collect();
+            saved.advance_to(Activity { is_partial: true, ..facts[at..].iter().cloned().collect() });
+            assert_eq!(saved, facts.iter().cloned().collect(), "from fact {at}");
+        }
     }
 
     #[test]

@@ -30,6 +30,11 @@ async function start(t, options) {
   return host;
 }
 
+function backdate(file) {
+  const longAgo = new Date(Date.now() - 31 * 86_400_000);
+  fs.utimesSync(file, longAgo, longAgo);
+}
+
 const patch = (...lines) => tool("patch", { patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
 
 for (const version of VERSIONS) {
@@ -108,26 +113,33 @@ test("`opencode run` leaves a handoff, in the directory that the option names", 
 test("with handoffs off, /signoff and pruning work; turned on, earlier work counts and survives a crash", async (t) => {
   const [{ dir }, root] = [createRepo({ "a.txt": "" }), scratch("host")];
   const state = (name) => path.join(root, "state/opencode-signoff/sessions", name);
-  const old = {
-    "ses_old/ledger.json": { version: 1 },
-    "ses_old/check.log": "",
+  const kept = {
     "ses_unsent/ledger.json": { version: 1, unsent: { "Code review": 2 } },
-    "ses_unsent/check.log": "",
     "ses_busy/ledger.json": { version: 1 },
+    "ses_busy/check/output.log": "",
+    "../reviews/a/unsent.draft.json": { version: 1, comments: [{ id: "1", body: "Why?" }] },
   };
-  writeFiles(state(""), { ...old, "ses_busy/check.log": "new" });
-  const longAgo = new Date(Date.now() - 31 * 86_400_000);
-  for (const name of Object.keys(old)) fs.utimesSync(state(name), longAgo, longAgo);
+  const pruned = {
+    "ses_old/ledger.json": { version: 1 },
+    "ses_old/check/output.log": "",
+    "ses_unsent/check/output.log": "",
+    "../reviews/a/empty.draft.json": { version: 1, comments: [] },
+    "../reviews/b/old.round.json": { version: 1 },
+  };
+  writeFiles(state(""), { ...kept, ...pruned });
+  for (const name of fs.readdirSync(state(".."), { recursive: true })) backdate(state(`../${name}`));
+  fs.appendFileSync(state("ses_busy/check/output.log"), "new");
 
   const off = await start(t, { root, projectDir: dir, options: { handoff: false } });
   const session = await off.newSession();
   reply(off, write("before/a.ts"));
   await off.turn(session, "begin");
   assert.match(await status(off, session), /^Plan: none submitted\nCheck: not run.*\nReview: not .*\nHandoff: off$/);
-  await until(() => !fs.existsSync(state("ses_unsent/check.log")), "the pruning");
+  await until(() => !fs.existsSync(state("../reviews/b")), "the pruning");
+  const names = [...Object.keys({ ...kept, ...pruned }), "ses_old", "ses_unsent/check"];
   assert.deepEqual(
-    Object.keys(old).filter((name) => fs.existsSync(state(name))),
-    ["ses_unsent/ledger.json", "ses_busy/ledger.json"],
+    names.filter((name) => fs.existsSync(state(name))),
+    Object.keys(kept),
   );
   assert.ok(!fs.existsSync(path.join(dir, "docs")));
   await off.stop();
@@ -142,6 +154,7 @@ test("with handoffs off, /signoff and pruning work; turned on, earlier work coun
   const torn = `${latestFile(dir)}.0badf00d.tmp`;
   const lock = createHash("sha256").update(path.dirname(torn)).digest("hex").slice(0, 32);
   writeFiles("/", { [torn]: "# Hand", [state(`../handoff/locks/${lock}`)]: String(crashing.pid) });
+  backdate(torn);
 
   const host = await start(t, { root, projectDir: dir, options });
   await work(host, await host.newSession(), "what happened?");
@@ -150,4 +163,22 @@ test("with handoffs off, /signoff and pruning work; turned on, earlier work coun
   assert.match(told, /\| cut off\n.*last request: carry on\n- ended: OpenCode stopped in the middle/s);
   assert.ok(!fs.existsSync(torn));
   await until(() => fs.readdirSync(state("../handoff/locks")).length === 0, "the lock to go");
+});
+
+test("two hosts write one project's handoff at once", async (t) => {
+  const [{ dir }, state] = [createRepo({ "a.txt": "" }), scratch("state")];
+  const keepWriting = async (host) => {
+    const session = await host.newSession();
+    await host.turn(session, "go");
+    for (let round = 0; round < 10; round++) {
+      await host.command(session, "signoff-handoff");
+      assert.match(read(latestFile(dir)), /^# Handoff: .*- agent said: ok\n$/s);
+    }
+    assert.doesNotMatch((await host.notices(session)).join("\n"), /Could not/);
+  };
+  const options = { projectDir: dir, env: { ...gitEnv, SIGNOFF_STATE_DIR: state } };
+  const hosts = [await start(t, options), await start(t, options)];
+  await Promise.all(hosts.map(keepWriting));
+  const names = fs.readdirSync(path.dirname(latestFile(dir))).filter((name) => name !== "earlier-handoffs");
+  assert.deepEqual(names, ["LATEST.md"]);
 });

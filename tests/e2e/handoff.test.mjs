@@ -230,3 +230,40 @@ test("when the ledger cannot be saved, the handoff is still written, with one no
   await assert.rejects(host.command(session, "signoff-handoff"), /Could not save.*SIGNOFF_STATE_DIR/);
   assert.equal((await noticesWith(session, "Could not save")).length, 1);
 });
+
+test("a ledger that cannot be read for a while loses neither what it held nor what happened meanwhile", async () => {
+  const { dir } = createRepo({ "a.txt": "" });
+  const session = await host.newSession(dir);
+  // The transcript does not hold a subagent's edits, so only the ledger knows these.
+  const delegate = (file) => [tool("subagent", { agent: "general", description: "Help", prompt: "go" }), write(file)];
+  await work(host, session, "one", ...delegate("first/a.ts"));
+  await status(host, session);
+  const ledger = path.join(host.stateDir, "sessions", session, "ledger.json");
+  fs.renameSync(ledger, `${ledger}.away`);
+  fs.mkdirSync(ledger);
+  await work(host, session, "two", ...delegate("second/a.ts"));
+  fs.rmdirSync(ledger);
+  fs.renameSync(`${ledger}.away`, ledger);
+  assert.deepEqual(section(await work(host, session, "three"), "done"), ["- first", "- second"]);
+  assert.match(read(ledger), /first\/a\.ts.*second\/a\.ts/);
+});
+
+test("a LATEST.md that someone wrote by hand is set aside, with a notice", async () => {
+  for (const notes of ["# My notes\n", "Too long to be read back.\n".repeat(20_000)]) {
+    const repo = createRepo({ "a.txt": "" }, { "docs/handoff/LATEST.md": notes });
+    const [session, folder] = [await host.newSession(repo.dir), path.dirname(latestFile(repo.dir))];
+    await work(host, session, "one");
+    await work(host, session, "two");
+    const asides = fs.readdirSync(folder).filter((name) => name.startsWith("LATEST.md."));
+    assert.equal(asides.length, 1);
+    assert.equal(read(path.join(folder, asides[0])), notes);
+    assert.equal((await noticesWith(session, path.join(folder, asides[0]))).length, 1);
+  }
+});
+
+test("a file that a host with another state directory, and so another lock, is writing is left alone", async () => {
+  const unfinished = "docs/handoff/LATEST.md.0badf00d.tmp";
+  const repo = createRepo({ "a.txt": "" }, { [unfinished]: "# Hand" });
+  await work(host, await host.newSession(repo.dir), "go");
+  assert.equal(read(path.join(repo.dir, unfinished)), "# Hand");
+});
