@@ -5,6 +5,7 @@ import { selectedLines } from "./diff/pointer";
 import { selectedText } from "./document/selection";
 import { addComment, commentsInOrder, goToComment, keyOf } from "./state/comments";
 import { renderedFile } from "./state/files";
+import { coversLines, fetchQuote, quoteShown } from "./state/quotes";
 import { state, update } from "./state/store";
 
 function selectedAnchor(): Anchor | null {
@@ -46,10 +47,13 @@ export function commentOnFile() {
 }
 
 /** The panel's routes cannot read the files, so the anchor carries the text. */
-export function askAbout(anchor = selectedAnchor()) {
-  const lines = anchor?.lines && !anchor.selection ? textOf(anchor, anchor.lines) : [];
-  const quote = anchor?.quote ?? (lines.length > 0 ? { before: [], lines, after: [] } : null);
-  update({ ask: { open: true, selection: anchor && { ...anchor, quote } } });
+export async function askAbout(anchor = selectedAnchor()) {
+  const selection = anchor && { ...anchor, quote: anchor.quote ?? quoteShown(anchor) };
+  update({ ask: { open: true, selection } });
+  if (!selection || anchor.quote || coversLines(selection)) return;
+  const quote = await fetchQuote(selection).catch(() => null);
+  if (quote && state.ask?.selection === selection)
+    update({ ask: { ...state.ask, selection: { ...selection, quote } } });
 }
 
 let lastVisited: string | undefined;

@@ -4,6 +4,7 @@ import type { Anchor } from "../api";
 import { Banner, Button } from "../parts/controls";
 import { IconButton } from "../parts/icon";
 import { messageOf, request } from "../request";
+import { coversLines } from "../state/quotes";
 import type { BusyPolicy, Exchange, Status } from "./api";
 import { useConversation, useUnsentText } from "./conversation";
 import { ExchangeView, Subject } from "./exchange";
@@ -70,9 +71,8 @@ export function AskPanel(props: {
   }
 
   function comment({ answer, anchor }: Exchange) {
-    // A quote without its neighbours was made for the question alone. The server fills in a whole one.
-    const isWhole = anchor?.quote && anchor.quote.before.length + anchor.quote.after.length > 0;
-    props.onComment(answer, anchor && !isWhole ? { ...anchor, quote: null } : anchor);
+    // The quote finds the lines if they have moved since. One with holes would find nothing.
+    props.onComment(answer, anchor && !coversLines(anchor) ? { ...anchor, quote: null } : anchor);
   }
 
   return (
