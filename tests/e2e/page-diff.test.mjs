@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { browserForTests, button, field, file, line, press, sees, source } from "../support/page.mjs";
+import { browserForTests, button, commentOn, field, file, line, press, sees, send, source } from "../support/page.mjs";
 import { createRepo } from "../support/repo.mjs";
 import { cliReview } from "../support/signoff.mjs";
 import { until } from "../support/util.mjs";
@@ -140,4 +140,32 @@ test("a long diff draws only what is in view, and search reaches the rest", asyn
   const next = await open(t, await cliReview(t, ["review"], { cwd: repo.dir, home: review.home }));
   await sees(file(next, names[90]), "changed since last look");
   assert.ok(await isInWindow(line(next, names[90], 1)), "the next round opens on the first file that changed");
+});
+
+test("conflicts, submodules, what is left out, and a patch file", async (t) => {
+  const repo = createRepo({ "in/both.txt": "base\n", "outside.txt": "one\n", "in/a.ts": source(60) });
+  fs.mkdirSync(path.join(repo.dir, "in/sub"));
+  const sub = createRepo({ a: "1" }, {}, path.join(repo.dir, "in/sub"));
+  repo.commit();
+  repo.git("checkout", "-q", "-b", "theirs");
+  repo.commit({ "in/both.txt": "theirs\n" });
+  repo.git("checkout", "-q", "main");
+  repo.commit({ "in/both.txt": "ours\n" });
+  assert.throws(() => repo.git("merge", "theirs"));
+  const commit = sub.commit({ a: "2" });
+  repo.write({ "outside.txt": "two\n" });
+  const page = await open(t, await cliReview(t, ["review", "in"], { cwd: repo.dir }));
+  await sees(page, "Not shown: 1 changed file outside in/.");
+  for (const text of [/^conflicted$/, "<<<<<<< HEAD"]) await sees(file(page, "in/both.txt"), text);
+  for (const text of [/^submodule$/, `Subproject commit ${commit}`]) await sees(file(page, "in/sub"), text);
+
+  repo.write({ "in/a.ts": source(60, { 30: "// patched" }) });
+  repo.write({ "a.patch": `${repo.git("diff", "in/a.ts")}\n` });
+  const review = await cliReview(t, ["review", "--patch-file", "a.patch"], { cwd: repo.dir });
+  const patch = await open(t, review);
+  await sees(patch, /^26 unchanged lines$/);
+  assert.equal(await button(patch, /^Show \d+/).count(), 0, "a patch has no more lines to show");
+  await commentOn(patch, "in/a.ts", 30, "why?");
+  await send(patch);
+  assert.match((await review.finished).stdout, /in\/a\.ts, line 30\n+```\n\/\/ patched\n```\n+why\?/);
 });
