@@ -29,6 +29,15 @@ const saved = async (review) => (await review.state()).draft.comments.map(({ com
 const isSaved = (review, bodies) =>
   until(async () => isDeepStrictEqual(await saved(review), bodies), `[${bodies}] on disk`);
 
+/** Headless Chromium counts every tab as shown. */
+async function setHidden(page, value) {
+  await page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, value);
+  return page;
+}
+
 test("comments of each kind reach the agent exactly as previewed", async (t) => {
   const review = await cliReview(t, ["review"], { cwd: sample().dir });
   const page = await open(t, review, { viewport: { width: 1280, height: 1400 } });
@@ -119,12 +128,31 @@ test("drafts, half-typed ones too, survive a reload, a second tab and a killed s
   const again = await cliReview(t, ["review"], { cwd: dir, home: review.home });
   const reopened = await open(t, again, { viewport: { width: 1280, height: 1200 } });
   assert.equal(await field(reopened, "Comment").inputValue(), "half a thou");
-  await button(reopened, "Cancel").click();
-  for (const number of [2, 3, 4]) await button(commentBox(reopened, `note ${number}`), "Delete").click();
+  await button(reopened, "Done").click();
+  for (const text of ["note 2", "note 3", "note 4", "half"]) await button(commentBox(reopened, text), "Delete").click();
   await isSaved(again, []);
   await reopened.reload();
   await line(reopened, "a.ts", 5).waitFor();
   assert.equal(await reopened.locator(".comment-box").count(), 0);
+});
+
+test("Cancel discards a new comment, but not words that were there when the page loaded", async (t) => {
+  const review = await cliReview(t, ["review"], { cwd: sample().dir });
+  await review.comment("finished", "a.ts", 4);
+  const page = await open(t, review);
+  await button(page, "Edit").click();
+  await until(async () => (await review.state()).draft.comments[0].comment.typing, "the editor to be saved as open");
+  await page.reload();
+  await field(page, "Comment").fill("second thoughts");
+  await isSaved(review, ["second thoughts"]);
+  await button(page, "Cancel").click();
+  await isSaved(review, ["finished"]);
+
+  await lineNumber(page, "a.ts", 5).click();
+  await field(page, "Comment").fill("new");
+  await isSaved(review, ["finished", "new"]);
+  await button(page, "Cancel").click();
+  await isSaved(review, ["finished"]);
 });
 
 test("words that could not be saved hold a decision back, and are saved once they can be", async (t) => {
@@ -151,6 +179,35 @@ test("a tab says so when the review is decided in another", async (t) => {
   await sees(other, "for later");
   await button(page, "Dismiss").click();
   for (const tab of [page, other]) await sees(tab, "Nothing was sent. Your comments are kept for next time.");
+});
+
+test("hidden tabs hold no connection, catch up when shown, and learn of the decision", async (t) => {
+  const repo = sample();
+  const review = await cliReview(t, ["review"], { cwd: repo.dir });
+  const hidden = [];
+  while (hidden.length < 6) hidden.push(await setHidden(await open(t, review), true));
+  const page = await open(t, review);
+  await commentOn(page, "a.ts", 4, "from the seventh");
+  await isSaved(review, ["from the seventh"]);
+  repo.write({ "a.ts": source(60, { ...edits, 3: "// seen" }) });
+  await button(page, "Refresh").click();
+  await sees(page, "// seen");
+  repo.write({ "b.ts": "// not yet seen\n" });
+  await button(page, "Refresh").waitFor();
+
+  const shown = await setHidden(hidden[0], false);
+  for (const text of ["from the seventh", "// seen", "The files have changed"]) await sees(shown, text);
+  await send(page);
+  await review.finished;
+  await sees(await setHidden(hidden[1], false), "Feedback sent");
+});
+
+test("a tab that was hidden when the review ended unseen does not claim that it is open", async (t) => {
+  const review = await cliReview(t, ["review"], { cwd: sample().dir });
+  const page = await setHidden(await open(t, review), true);
+  await review.decide("approved");
+  await review.finished;
+  await sees(await setHidden(page, false), "The review may have been decided or closed.");
 });
 
 test("the next round shows what changed, what was viewed, and what became of each comment", async (t) => {

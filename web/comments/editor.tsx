@@ -2,7 +2,7 @@ import { useRef } from "preact/hooks";
 import { askAbout, canReplace, textUnder } from "../actions";
 import type { Comment, Placed } from "../api";
 import { Button, focusContent, isSubmitKey } from "../parts/controls";
-import { cancelEditor, closeEditor, putComment } from "../state/comments";
+import { cancelEditor, closeEditor, typeInEditor } from "../state/comments";
 import { isBlank, pendingOf } from "../state/draft";
 import { state } from "../state/store";
 import { MODIFIER } from "../words";
@@ -11,7 +11,7 @@ import { MODIFIER } from "../words";
 export function Editor({ placed: { comment, lines } }: { placed: Placed }) {
   const { anchor, body, replacement } = comment;
   const form = useRef<HTMLFormElement>(null);
-  const type = (changes: Partial<Comment>) => putComment({ ...comment, ...changes }, { keystroke: true });
+  const type = (changes: Partial<Comment>) => typeInEditor(comment, changes);
   const leave = (close: (comment: Comment) => void) => {
     close(comment);
     focusContent();

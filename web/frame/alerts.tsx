@@ -16,10 +16,10 @@ export function Alerts() {
       {!state.connected && (
         <Banner tone="danger">
           <span class="grow">
-            <b>Disconnected.</b> Trying again.{" "}
+            <b>Disconnected.</b> The review may have been decided or closed. Trying again.{" "}
             {hasUnsavedWords()
               ? "Some of your words are not saved yet: keep this tab open, or copy them."
-              : "Your comments are saved. If the review has stopped, open it again to go on."}
+              : "Comments that were not sent are saved: open the review again to go on."}
           </span>
           {comments.length > 0 && <CopyButton label="Copy comments" text={commentsAsText(comments)} />}
         </Banner>

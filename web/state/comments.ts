@@ -70,12 +70,24 @@ export function newComment(anchor: Anchor | null, fields: Partial<Comment> = {})
 export function addComment(anchor: Anchor | null, fields: Partial<Comment> = { typing: true }) {
   for (const { comment } of draftComments()) if (isBlank(comment)) editDraft({ type: "delete", id: comment.id });
   const comment = newComment(anchor, fields);
+  if (comment.typing) beforeEditing.set(comment.id, null);
   putComment(comment);
   goToComment(`draft ${comment.id}`, "nearest");
 }
 
-/** What each comment said before its editor was opened. */
-const beforeEditing = new Map<string, Comment>();
+/** What each comment said before its editor was opened; null for one that was begun in that editor. */
+const beforeEditing = new Map<string, Comment | null>();
+
+/** An editor that was opened before a reload, or in another tab, goes back to the words that this tab found in it. */
+function originalOf(comment: Comment) {
+  if (!beforeEditing.has(comment.id)) beforeEditing.set(comment.id, comment);
+  return beforeEditing.get(comment.id);
+}
+
+export function typeInEditor(comment: Comment, changes: Partial<Comment>) {
+  originalOf(comment);
+  putComment({ ...comment, ...changes }, { keystroke: true });
+}
 
 export function openEditor(comment: Comment) {
   beforeEditing.set(comment.id, comment);
@@ -89,7 +101,7 @@ export function closeEditor(comment: Comment) {
 }
 
 export function cancelEditor(comment: Comment) {
-  const original = beforeEditing.get(comment.id);
+  const original = originalOf(comment);
   if (!original) return deleteComment(comment, "Comment discarded.");
   closeEditor(original);
   if (original.body !== comment.body || original.replacement !== comment.replacement) {

@@ -4,12 +4,29 @@ import { messageOf, request } from "../request";
 import { fetchBodies, filesInView, retryFailedBodies } from "./bodies";
 import { receiveDraft, saveDraft } from "./draft";
 import { runSearch } from "./search";
-import { state, update } from "./store";
+import { type Ending, state, update } from "./store";
 
 const RECONNECT_DELAY_MS = 1000;
 
+let events: EventSource | undefined;
+let reconnection: number | undefined;
+/** The revision that the stream last named, which is the one that a `stale` event is about. */
+let announced = 0;
+/** A hidden tab has no stream and the server goes with the review, so it hears of the end from another tab. */
+const otherTabs = new BroadcastChannel(location.pathname);
+
 export function followServer() {
-  const events = new EventSource("api/events");
+  otherTabs.onmessage = ({ data }) => update({ ending: state.ending ?? data });
+  document.addEventListener("visibilitychange", connect);
+  connect();
+}
+
+/** A browser allows six connections to a server, which a few tabs in the background would use up. */
+function connect() {
+  events?.close();
+  clearTimeout(reconnection);
+  if (document.hidden || state.ending) return;
+  events = new EventSource("api/events");
   events.onopen = () => {
     if (state.connected) return;
     update({ connected: true });
@@ -19,11 +36,16 @@ export function followServer() {
   events.onmessage = ({ data }) => receive(JSON.parse(data));
   events.onerror = () => {
     // Left alone, the browser gives up for good after any answer that is not a stream.
-    events.close();
+    events?.close();
     if (state.ending) return;
     update({ connected: false });
-    setTimeout(followServer, RECONNECT_DELAY_MS);
+    reconnection = setTimeout(connect, RECONNECT_DELAY_MS);
   };
+}
+
+function end(ending: Ending) {
+  update({ ending });
+  otherTabs.postMessage(ending);
 }
 
 function receive(event: PageEvent) {
@@ -31,15 +53,17 @@ function receive(event: PageEvent) {
     case "draft":
       return receiveDraft(event.draft);
     case "revised":
+      if (event.revision !== announced) update({ stale: false });
+      announced = event.revision;
       return catchUp(event.revision);
     case "stale":
       return update({ stale: true });
     case "check":
       return update({ review: { ...state.review, check: event.check } });
     case "decided":
-      return update({ ending: state.ending ?? { decision: event.decision, notes: [] } });
+      return end(state.ending ?? { decision: event.decision, notes: [] });
     case "closed":
-      return update({ ending: state.ending ?? { reason: event.reason } });
+      return end(state.ending ?? { reason: event.reason });
   }
 }
 
@@ -76,7 +100,6 @@ export function changeView(changes: Partial<View> = {}) {
 /** The files in view are fetched first, so that the reader keeps their place and sees no blank. */
 async function adopt(review: Review) {
   const files = filesInView().flatMap(({ path }) => review.files.find((file) => file.path === path) ?? []);
-  update({ stale: false });
   const bodies = new Map(await fetchBodies(review, files));
   const draft = state.draft.serial > review.draft.serial ? state.draft : review.draft;
   update({ review, draft, bodies, folded: new Map(), cursor: null, target: null, viewError: null });
@@ -88,7 +111,7 @@ export async function decide(verdict: Verdict) {
   const failure = await saveDraft();
   if (failure) throw new Error(`A comment is not saved, so nothing was sent. ${failure}`);
   const { notes } = await request<Delivered>("api/decision", verdict);
-  update({ ending: { decision: verdict.decision, posted: verdict.post, notes } });
+  end({ decision: verdict.decision, posted: verdict.post, notes });
 }
 
 export function dismiss() {
