@@ -41,12 +41,23 @@ export async function load(name) {
     }
   }
 
+  /** `promise`, or `fallback()` if the instance ends first. @param {Promise<any>} promise @param {() => any} fallback */
+  const unlessEnded = (promise, fallback) =>
+    new Promise((resolve, reject) => {
+      const abandon = () => resolve(fallback());
+      if (ended) abandon();
+      else owned.add(abandon);
+      promise.then(resolve, reject).finally(() => owned.delete(abandon));
+    });
+
   /** Every way into wasm passes here, callbacks and timers included. @param {Function} entry */
   const guard =
     (entry) =>
     (/** @type {unknown[]} */ ...args) => {
       try {
-        if (!ended) return entry(...args);
+        const result = ended ? [] : entry(...args);
+        // The host may be holding a turn for this promise, and a rejection would fail that turn.
+        return result instanceof Promise ? unlessEnded(result, () => undefined) : result;
       } catch (error) {
         end(
           new Error(
@@ -85,15 +96,6 @@ export async function load(name) {
     hasEnded: () => ended !== undefined,
     stop: () => end(new Error("signoff was stopped or reloaded. Saved comments are kept: run the command again.")),
     /** Runs `work`, and rejects if the instance ends first. @param {() => unknown} work @returns {Promise<any>} */
-    run: (work) =>
-      new Promise((resolve, reject) => {
-        const abandon = () => reject(ended);
-        if (ended) return abandon();
-        owned.add(abandon);
-        Promise.resolve()
-          .then(work)
-          .then(resolve, reject)
-          .finally(() => owned.delete(abandon));
-      }),
+    run: (work) => unlessEnded(Promise.resolve().then(work), () => Promise.reject(ended)),
   };
 }

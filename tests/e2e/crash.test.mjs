@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { createRepo } from "../support/repo.mjs";
 import { startSignoff } from "../support/signoff.mjs";
 import { isClosed, pkg, scratch, until } from "../support/util.mjs";
@@ -33,4 +34,21 @@ test("a panic ends its own project's calls and servers, and nothing else", async
   assert.match(other, /From the other project\./);
   assert.match(own, /Saved before the crash\./);
   assert.doesNotMatch(host.log(), /uncaught exception|unhandled rejection/);
+});
+
+// The moment is too short to hit on purpose in a real host, so this calls the package as a host would.
+test("a hook that is under way when the plugin is stopped lets its turn go on", { timeout: 60_000 }, async () => {
+  process.env.SIGNOFF_STATE_DIR = scratch();
+  const hooks = {};
+  let isWaiting = false;
+  const session = {
+    hook: (name, hook) => (hooks[name] = hook),
+    get: () => new Promise(() => (isWaiting = true)),
+  };
+  const { default: plugin } = await import(pathToFileURL(path.join(pkg, "index.js")));
+  const cleanup = await plugin.setup({ session, location: { directory: scratch() } });
+  const pending = hooks["experimental.idle"]({ sessionID: "ses_1" });
+  await until(() => isWaiting, "the hook to reach the host");
+  await cleanup();
+  assert.equal(await pending, undefined);
 });
