@@ -1,7 +1,7 @@
 //! Reads what was asked of the check: from a slash command, from a line in a prompt, or from a project's file.
 
 use super::fence::{self, Block};
-use super::script;
+use super::script::{self, Tag};
 use crate::ledger::Script;
 use crate::{Error, Result};
 
@@ -115,11 +115,13 @@ fn read(before: &str, after: &str) -> Result<Directive> {
 }
 
 /// The block that holds the command, as the task may have blocks too: the one that `text` begins with, else the
-/// first with a shell's tag, else the first with none.
+/// first of those that are most plainly a command.
 fn choose<'a>(text: &str, blocks: &'a [Block<'a>]) -> Option<(&'a Block<'a>, Script)> {
     let start = text.len() - text.trim_start().len();
-    let scripts = blocks.iter().filter_map(|block| Some((block, script::from_block(block)?)));
-    scripts.min_by_key(|(block, _)| (block.span.start != start, block.info.is_empty() || block.body.is_empty()))
+    let leads = |block: &Block| block.span.start == start;
+    let eligible = blocks.iter().filter(|block| leads(block) || Tag::of(block) != Tag::Text);
+    let scripts = eligible.filter_map(|block| Some((block, script::from_block(block)?)));
+    scripts.min_by_key(|(block, _)| (!leads(block), Tag::of(block)))
 }
 
 fn join(parts: &[&str]) -> String {

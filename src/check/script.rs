@@ -3,6 +3,27 @@
 use super::fence::{self, Block};
 use crate::ledger::{Script, Shell};
 
+/// What a block's tag says of it, from the most likely to be a command to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tag {
+    Shell,
+    /// A pasted terminal, which may only be there to show an error.
+    Transcript,
+    Other,
+    Text,
+}
+
+impl Tag {
+    pub fn of(block: &Block) -> Self {
+        match block.info.split_whitespace().next().unwrap_or_default().to_ascii_lowercase().as_str() {
+            "console" | "terminal" | "shell-session" => Self::Transcript,
+            "text" | "txt" => Self::Text,
+            tag if shell_named(tag).is_some() => Self::Shell,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// Tags that say "this is typed into a terminal" without saying which shell.
 const PLAIN_TAGS: [&str; 7] = ["shell", "console", "terminal", "shellscript", "shell-session", "text", "txt"];
 

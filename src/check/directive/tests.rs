@@ -47,6 +47,19 @@ fn the_text_around_the_block_is_the_task() {
 }
 
 #[test]
+fn pasted_output_in_the_task_is_not_the_command() {
+    for tag in ["console", "terminal", "shell-session", "text", "TXT"] {
+        for check in ["```bash\nnpm test\n```", "```shell\nnpm test\n```", "```sh npm test```"] {
+            let typed = format!("Fix this:\n```{tag}\n$ npm run db:reset\nError: no\n```\n{check}");
+            assert_eq!(armed(from_arguments(&typed)).0, "npm test", "{typed}");
+        }
+    }
+    assert!(from_arguments("Fix this:\n```text\nrm failed\n```").unwrap_err().to_string().contains("`text`"));
+    assert_eq!(armed(from_arguments("Fix this:\n```txt\nrm failed\n```\n```\nmake\n```")).0, "make");
+    assert_eq!(armed(from_arguments("```text\nmake\n```\nFix it.")).0, "make");
+}
+
+#[test]
 fn a_verb_is_a_whole_line() {
     assert_eq!(from_arguments(" Off ").unwrap().order, Order::Off);
     assert_eq!(from_arguments("").unwrap().order, Order::Status);
