@@ -81,6 +81,13 @@ jobs:
           startsWith(github.event.comment.body, '/opencode') || contains(github.event.comment.body, ' /opencode '))
       )
     runs-on: ${{ inputs.runs-on }}
+    # A run waits for the one before it, and so sees what that has posted. GitHub keeps only the newest waiting job
+    # of a group, so a caller's jobs with other models or prompts each get their own.
+    concurrency:
+      group: >-
+        signoff-review-${{ github.event.pull_request.number || github.event.issue.number || github.run_id
+        }}-${{ inputs.model }}-${{ inputs.prompt }}
+      cancel-in-progress: false
     steps:
       # `job` is read through JSON because actionlint does not know its `workflow_*` properties yet.
       # Without them, the next step would check out the caller's code, and the one after would run it.

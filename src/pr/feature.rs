@@ -126,7 +126,7 @@ impl Feature {
             options: self.services.options.pr.clone().unwrap_or_default(),
         };
         let reviewed = agents::review(&self.crew, &job, session, &progress).await?;
-        Ok(Showing { reviewed: Some(reviewed), ..self.showing(session, job.pinned, github) })
+        Ok(Showing { reviewed: Some(reviewed), posted: job.posted, ..self.showing(session, job.pinned, github) })
     }
 
     async fn hand_over(&self, showing: Rc<Showing>, post: bool, notes: Vec<String>) -> Result<()> {
@@ -135,10 +135,17 @@ impl Feature {
             let level = if reviewed.unanswered > 0 { Level::Warning } else { Level::Info };
             self.services.host.notice(session, level, &text).await;
         };
-        let report = || body::report(&pinned.head, reviewed, &pinned.files, REPORT_BYTES);
-        let summary = body::summary(&pinned.head, reviewed);
-        let result = if post {
-            let Some(payload) = Payload::of_findings(&pinned.head, &pinned.files, reviewed) else {
+        let mut reviewed = reviewed.clone();
+        let mut looked = Ok(false);
+        if post && !reviewed.findings.is_empty() {
+            looked = showing.latest().await.map(|latest| latest.drop_findings(&mut reviewed, &pinned.files));
+        }
+        let report = || body::report(&pinned.head, &reviewed, &pinned.files, REPORT_BYTES);
+        let summary = body::summary(&pinned.head, &reviewed);
+        let result = if let Err(error) = looked {
+            Err(error.context("The review was not posted"))
+        } else if post {
+            let Some(payload) = Payload::of_findings(&pinned.head, &pinned.files, &reviewed) else {
                 tell(format!("Nothing was posted, as there is no new finding to put on a line.\n\n{}", report())).await;
                 return Ok(());
             };
@@ -166,7 +173,15 @@ impl Feature {
 
     fn showing(&self, session: &str, pinned: Rc<Pinned>, github: Option<PullClient>) -> Showing {
         let (services, session) = (self.services.clone(), session.into());
-        Showing { services, session, pinned, github, reviewed: None, has_tried_to_post: Cell::new(false) }
+        Showing {
+            services,
+            session,
+            pinned,
+            github,
+            reviewed: None,
+            posted: Vec::new(),
+            has_tried_to_post: Cell::new(false),
+        }
     }
 
     /// The model that the user is working with.

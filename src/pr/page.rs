@@ -9,6 +9,8 @@ use super::draft;
 use super::finding::Reviewed;
 use super::github::{HOW_TO_GIVE_A_TOKEN, PullClient};
 use super::pin::Pinned;
+use super::post::marks::{Latest, Mark, Posted};
+use super::post::remark::{Remark, paragraphs};
 use super::post::submit::Sealed;
 use super::post::{Payload, body};
 use crate::host::Level;
@@ -45,6 +47,8 @@ pub struct Showing {
     pub github: Option<PullClient>,
     /// `None` where no agent has looked.
     pub reviewed: Option<Reviewed>,
+    /// What had been posted when the agents began.
+    pub posted: Vec<Posted>,
     pub has_tried_to_post: Cell<bool>,
 }
 
@@ -68,8 +72,8 @@ impl Showing {
         desk.show(request, Rc::new(AgentOrGitHub { showing: self, agent })).await.map(drop)
     }
 
-    /// Posts `payload`, tells the session, and returns the sentence that it was told.
-    pub async fn post(&self, payload: Payload) -> Result<String> {
+    /// Where to post, unless that has been tried.
+    fn destination(&self) -> Result<&PullClient> {
         let github = self.github.as_ref().ok_or_else(|| Error::new("This branch has no pull request to post to."))?;
         if self.has_tried_to_post.get() {
             return Err(Error::new(format!(
@@ -78,6 +82,38 @@ impl Showing {
                 github.address
             )));
         }
+        Ok(github)
+    }
+
+    pub async fn latest(&self) -> Result<Latest> {
+        let github = self.destination()?;
+        Ok(Latest::new(github.posted(github.client.login().await.as_deref()).await?, &self.posted))
+    }
+
+    /// Posts those of the page's remarks that are not there yet, and returns what to say on the page.
+    async fn post_remarks(&self, remarks: Vec<Remark>) -> Result<Vec<String>> {
+        let (Pinned { head, files, .. }, reviewed) = (&*self.pinned, self.reviewed.as_ref());
+        let findings = reviewed.iter().flat_map(|reviewed| &reviewed.findings);
+        let found: Vec<Mark> = findings.map(|finding| Mark::of(finding, files)).collect();
+        let (fresh, repeats) = self.latest().await?.sort_out(remarks, &found);
+        if fresh.is_empty() {
+            return Err(Error::new("Nothing was posted, as each of these findings is on the pull request already."));
+        }
+        let mut notes = vec![self.post(Payload::of_comments(head, files, fresh, reviewed)).await?];
+        if !repeats.is_empty() {
+            let note = format!("Left out {} that had been posted already.", text::count(repeats.len(), "finding"));
+            // In full, as the person may have reworded them.
+            let texts = repeats.into_iter().map(|remark| Remark { mark: None, ..remark }.in_full());
+            let notice = paragraphs([note.clone()].into_iter().chain(texts));
+            self.services.host.notice(&self.session, Level::Info, &notice).await;
+            notes.push(note);
+        }
+        Ok(notes)
+    }
+
+    /// Posts `payload`, tells the session, and returns the sentence that it was told.
+    pub async fn post(&self, payload: Payload) -> Result<String> {
+        let github = self.destination()?;
         let sealed = Sealed::new(payload, &self.pinned, github).await?;
         futures::try_join!(expect_to_post(github), github.expect_head(&self.pinned.head))
             .map_err(|error| sealed.kept(error))?;
@@ -102,10 +138,7 @@ impl Recipient for AgentOrGitHub {
         if outcome.comments.is_empty() {
             return Err(Error::new("There is no comment to post."));
         }
-        let Showing { pinned, reviewed, .. } = &*self.showing;
-        let remarks = outcome.comments.iter().map(|comment| draft::remark(comment, &pinned.files)).collect();
-        Ok(vec![
-            self.showing.post(Payload::of_comments(&pinned.head, &pinned.files, remarks, reviewed.as_ref())).await?,
-        ])
+        let files = &self.showing.pinned.files;
+        self.showing.post_remarks(outcome.comments.iter().map(|comment| draft::remark(comment, files)).collect()).await
     }
 }

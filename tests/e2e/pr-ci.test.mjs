@@ -123,7 +123,8 @@ test("the action posts as the App, from an OpenCode that inherits no config and 
     [[APP, "COMMENTED"]],
   );
   assert(pull.reviews[0].body.endsWith(`[Workflow run](${github.url}/${pull.name}/actions/runs/42)`));
-  const last = pull.requests.slice(-5).map(({ id }) => id.replace("pulls/", ""));
+  const last = pull.requests.slice(-7).map(({ id }) => id.replace("pulls/", ""));
+  assert.deepEqual(last.splice(2, 2).sort(), ["list-review-comments", "list-reviews"]);
   assert.deepEqual(last, ["create-review", "delete-pending-review", "get", "create-review", "update-review"]);
   assert(
     writes(pull).every(({ token }) => !github.logins.has(token)),
@@ -176,6 +177,20 @@ test("a head that moves during the review stops the post, and the payload is kep
   const kept = stderr.match(/signoff: The head of .* has moved .* kept in (.+\.json)/)[1];
   assert.equal(JSON.parse(fs.readFileSync(kept)).comments[0].line, 4);
   assert.match(stdout, /Fault at a.txt:4/);
+});
+
+test("a finding that an overlapping run has posted is not posted again", async (t) => {
+  const job = await workflow(t);
+  assert.equal((await job.review()).code, 0);
+  const others = job.pull.reviews.splice(0);
+  job.script = reviewers({
+    found: [finding("a.txt", 4), finding("a.txt", 7)],
+    verdict: () => Object.assign(job.pull.reviews, others) && { verdict: "confirmed", reason: "Yes." },
+  });
+  const { code, stdout, stderr } = await job.review();
+  const lines = job.pull.reviews.map(({ comments }) => comments.map(({ line }) => line));
+  assert.deepEqual([code, lines], [0, [[4], [7]]], stderr);
+  assert.match(stdout, /1 confirmed finding, 1 posted earlier/);
 });
 
 test("with nothing to put on a line there is a report, and no review", async (t) => {

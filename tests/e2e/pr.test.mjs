@@ -213,6 +213,24 @@ test("findings open as draft comments, and only the click posts what was kept", 
   assert.match(review.body, /`a.txt:100`\n\nFar from any hunk\.\n\nThanks\./);
 });
 
+test("what another run has posted since the agents began is left out", async () => {
+  const pull = twoHunks();
+  const found = [finding("a.txt", 4), finding("a.txt", 43)];
+  const page = await (await anywhere({ found })).open(pull.url);
+  await (await anywhere({ found: [found[0]] })).run(`${pull.url} --post`);
+  const { notes } = await page.decide("annotated", { post: true });
+  await page.finished;
+  assert.deepEqual(pull.reviews.map(anchors), [["a.txt:4"], ["a.txt:43"]]);
+  assert.match(notes.join(), /Left out 1 finding/);
+
+  const others = pull.reviews.splice(0);
+  const verdict = () => Object.assign(pull.reviews, others) && { verdict: "confirmed", reason: "Yes." };
+  const late = await anywhere({ found, verdict });
+  await late.run(`${pull.url} --post`);
+  assert.equal(pull.reviews.length, 2);
+  assert.match(await late.notices(), /Nothing was posted.*2 posted earlier/s);
+});
+
 test("a branch with no pull request is reviewed against its base, and the findings go to the agent", async () => {
   const repo = createRepo({ "a.txt": numberedLines(9) });
   const session = await sessionIn(repo.dir, { found: [finding("a.txt", 4, { title: "Off by one" })] });

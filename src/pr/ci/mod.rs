@@ -18,6 +18,7 @@ use super::arguments::{Flags, Target};
 use super::finding::Reviewed;
 use super::github::{self, PullAddress, PullClient, Repository};
 use super::pin::Pinned;
+use super::post::marks::Latest;
 use super::post::submit::Sealed;
 use super::post::{Payload, body};
 use super::state_directory;
@@ -63,7 +64,7 @@ async fn run(arguments: Vec<String>) -> Result<()> {
     let minutes = flags.timeout_minutes.get();
     let reviewed = time::timeout(u64::from(minutes) * 60_000, opencode::run(&program, &configuration, &job)).await;
     let late = || Error::new(format!("The review did not finish in {}.", text::count(minutes as usize, "minute")));
-    conclude(&flags, &api_url, &job.pinned, &reviewed.ok_or_else(late)??, &github).await
+    conclude(&flags, &api_url, &job, &mut reviewed.ok_or_else(late)??, &github).await
 }
 
 async fn event() -> Result<Value> {
@@ -104,17 +105,11 @@ async fn prepare(flags: &Flags, trigger: Trigger, address: PullAddress, tokens: 
     Ok((job, github))
 }
 
-async fn conclude(
-    flags: &Flags,
-    api_url: &str,
-    pinned: &Pinned,
-    reviewed: &Reviewed,
-    github: &PullClient,
-) -> Result<()> {
-    let payload = Payload::of_findings(&pinned.head, &pinned.files, reviewed);
-    let posted = match payload.clone() {
+async fn conclude(flags: &Flags, api_url: &str, job: &Job, reviewed: &mut Reviewed, github: &PullClient) -> Result<()> {
+    let pinned = &*job.pinned;
+    let posted = match Payload::of_findings(&pinned.head, &pinned.files, reviewed) {
         Some(payload) if flags.dry_run => payload.validate(&pinned.head, &pinned.files).map(|()| None),
-        Some(payload) => post(flags, api_url, pinned, payload, github).await.map(Some),
+        Some(payload) => post(flags, api_url, job, reviewed, payload, github).await,
         None if flags.dry_run => Ok(None),
         None => expect_head(flags, api_url, pinned, github).await.map(|()| None),
     };
@@ -133,7 +128,7 @@ async fn conclude(
     };
     let is_complete = reviewed.unanswered == 0;
     if flags.json {
-        let url = posted.as_ref().ok();
+        let (url, payload) = (posted.as_ref().ok(), Payload::of_findings(&pinned.head, &pinned.files, reviewed));
         let result =
             json!({ "outcome": outcome, "url": url, "complete": is_complete, "report": report, "payload": payload });
         stdio::print(&result.to_string().replace("##[", r"##\u005b"));
@@ -155,18 +150,35 @@ async fn conclude(
 }
 
 /// The token is resolved afresh: the first has been revoked, and might by now have expired.
-async fn post(flags: &Flags, api_url: &str, pinned: &Pinned, payload: Payload, pull: &PullClient) -> Result<String> {
-    let sealed = Sealed::new(payload, pinned, pull).await?;
+/// What another run has posted meanwhile is taken out of `reviewed`, which may leave nothing to post.
+async fn post(
+    flags: &Flags,
+    api_url: &str,
+    job: &Job,
+    reviewed: &mut Reviewed,
+    payload: Payload,
+    pull: &PullClient,
+) -> Result<Option<String>> {
+    let pinned = &*job.pinned;
+    // Before GitHub is asked anything, so that any failure leaves a payload.
+    let mut sealed = Sealed::new(payload, pinned, pull).await?;
     Tokens::during(flags, api_url, async |tokens| {
-        let github = tokens.identity(pull).await.map_err(|error| sealed.kept(error))?.github;
+        let identity = tokens.identity(pull).await.map_err(|error| sealed.kept(error))?;
+        let github = identity.github;
+        let posted = github.posted(Some(&identity.login)).await.map_err(|error| sealed.kept(error))?;
         github.expect_head(&pinned.head).await.map_err(|error| sealed.kept(error))?;
+        if Latest::new(posted, &job.posted).drop_findings(reviewed, &pinned.files) {
+            sealed.discard().await;
+            let Some(payload) = Payload::of_findings(&pinned.head, &pinned.files, reviewed) else { return Ok(None) };
+            sealed = Sealed::new(payload, pinned, pull).await?;
+        }
         let submitted = sealed.submit(&github).await?;
         if let Some(run_url) = run_url()
             && let Err(error) = submitted.link_to_run(&github, &run_url).await
         {
             log::warning(&format!("The review is posted, but without the link to this run. {error}"));
         }
-        Ok(submitted.url().to_owned())
+        Ok(Some(submitted.url().to_owned()))
     })
     .await
 }

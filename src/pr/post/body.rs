@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::markdown::{code, harmless};
+use super::markdown::harmless;
 use super::remark::{Remark, Source, paragraphs};
 use crate::pr::diff::ChangedFile;
 use crate::pr::finding::{Gap, Reviewed, Standing};
-use crate::text::count;
+use crate::text::{code_span, count};
 
 /// The review as Markdown of about `limit` bytes at most, for when it is not posted.
 pub fn report(head: &str, reviewed: &Reviewed, files: &[ChangedFile], limit: usize) -> String {
@@ -82,7 +82,8 @@ fn not_reviewed(gaps: &[Gap], room: usize) -> String {
     if gaps.is_empty() {
         return String::new();
     }
-    let lines: Vec<String> = gaps.iter().map(|gap| format!("- {}", describe(gap, room / gaps.len(), code))).collect();
+    let lines: Vec<String> =
+        gaps.iter().map(|gap| format!("- {}", describe(gap, room / gaps.len(), code_span))).collect();
     format!("**Not reviewed**\n\n{}", harmless(&lines.join("\n")))
 }
 

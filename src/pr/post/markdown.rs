@@ -27,14 +27,6 @@ pub fn harmless(markdown: &str) -> String {
     text::fenced("", &original)
 }
 
-/// `text` as inline code.
-pub fn code(text: &str) -> String {
-    let text = text.replace(['\n', '\r'], " ");
-    let ticks = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
-    let padding = if text.contains('`') { " " } else { "" };
-    format!("{ticks}{padding}{text}{padding}{ticks}")
-}
-
 /// Whether GitHub would notify anyone named in `markdown`.
 pub fn pings(markdown: &str) -> bool {
     let code: Vec<Range<usize>> = code_in(markdown).into_iter().map(|(range, _)| range).collect();
@@ -122,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_path_stays_inside_its_code_span() {
-        assert_eq!(code("a`` @b\nc"), "``` a`` @b c ```");
+        assert_eq!(text::code_span("a`` @b\nc"), "``` a`` @b c ```");
     }
 
     proptest! {

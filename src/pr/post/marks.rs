@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::remark::Remark;
 use crate::pr::diff::{self, ChangedFile};
-use crate::pr::finding::{Finding, words};
+use crate::pr::finding::{Finding, Reviewed, words};
 use crate::text;
 
 const FINDING_MARKER: &str = "<!-- signoff-finding: ";
@@ -88,11 +89,59 @@ pub fn drop_repeats(findings: &mut Vec<Finding>, posted: &[Posted], files: &[Cha
     });
 }
 
+/// What is on the pull request just before a post, which may be long after the agents began.
+pub struct Latest {
+    all: Vec<Posted>,
+    /// What the findings have not been compared with yet.
+    new: Vec<Posted>,
+}
+
+impl Latest {
+    pub fn new(all: Vec<Posted>, known: &[Posted]) -> Self {
+        let mut new = all.clone();
+        for known in known {
+            new.iter().position(|posted| posted.marks == known.marks).map(|index| new.swap_remove(index));
+        }
+        Self { all, new }
+    }
+
+    /// Counts the findings that another run has posted meanwhile as repeats. Returns whether there were any.
+    pub fn drop_findings(&self, reviewed: &mut Reviewed, files: &[ChangedFile]) -> bool {
+        let before = reviewed.findings.len();
+        drop_repeats(&mut reviewed.findings, &self.new, files);
+        reviewed.repeated += before - reviewed.findings.len();
+        reviewed.findings.len() < before
+    }
+
+    /// The page's remarks that are still to be posted, and those that have been. One that is not among this run's
+    /// `found` comes from a restored draft, and has been compared with nothing.
+    pub fn sort_out(&self, remarks: Vec<Remark>, found: &[Mark]) -> (Vec<Remark>, Vec<Remark>) {
+        let [mut all, mut new] =
+            [&self.all, &self.new].map(|posted| posted.iter().flat_map(|posted| &posted.marks).collect::<Vec<_>>());
+        remarks.into_iter().partition(|remark| {
+            let Some(mark) = &remark.mark else { return true };
+            let marks = if found.contains(mark) { &mut new } else { &mut all };
+            let by_code = || marks.iter().position(|posted| posted.code == mark.code);
+            let earlier = marks.iter().position(|posted| posted.title == mark.title).or_else(by_code);
+            earlier.map(|index| marks.swap_remove(index)).is_none()
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::pr::fixtures::{file, finding};
     use crate::pr::scope::Lens;
+
+    #[test]
+    fn a_mark_that_the_run_knew_drops_a_restored_draft_but_not_a_second_finding() {
+        let files = [file("a", "@@ -0,0 +1,2 @@\n+free(p);\n+free(p);")];
+        let known = [Posted::read(None, &Mark::of(&finding("a", 1, 1), &files).hidden()).unwrap()];
+        let (latest, second) = (Latest::new(known.to_vec(), &known), finding("a", 2, 2));
+        let kept = |found: &[Mark]| latest.sort_out(vec![Remark::of(&second, &files)], found).0.len();
+        assert_eq!((kept(&[]), kept(&[Mark::of(&second, &files)])), (0, 1));
+    }
 
     #[test]
     fn a_finding_is_known_again_after_its_line_moved_and_its_words_changed() {

@@ -1,6 +1,6 @@
 //! One thing to say in a review: an agent's finding, or a comment from the review page.
 
-use super::markdown::{code, harmless};
+use super::markdown::harmless;
 use super::marks::Mark;
 use crate::pr::diff::{ChangedFile, Place};
 use crate::pr::finding::{Finding, Standing};
@@ -55,7 +55,7 @@ impl Remark {
 
     fn heading(&self) -> String {
         let label = self.label.as_ref().map(|label| format!("**{label}**"));
-        let place = self.place.as_ref().map(|place| code(&place.to_string()));
+        let place = self.place.as_ref().map(|place| text::code_span(&place.to_string()));
         label.into_iter().chain(place).collect::<Vec<_>>().join(" at ")
     }
 

@@ -43,6 +43,11 @@ impl Sealed {
         Error::new(format!("{error} The payload is kept in {}.", self.file))
     }
 
+    /// For a payload that is no longer to be sent, by us or by hand.
+    pub async fn discard(self) {
+        let _ = fs::remove(&self.file).await;
+    }
+
     /// Creates the review. It takes `self`, because GitHub cannot tell a second attempt from a second review.
     pub async fn submit(self, github: &PullClient) -> Result<Submitted> {
         let review = match github.create_review(&self.json).await {
