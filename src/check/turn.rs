@@ -28,7 +28,7 @@ pub fn may_edit(name: &str, agents: &[Agent]) -> bool {
 
 /// Whether an uncommitted file was written or deleted after `since_ms`.
 pub async fn files_touched(snapshot: &Snapshot, since_ms: u64) -> bool {
-    for name in snapshot.tree.dirty.keys() {
+    for name in snapshot.files.keys() {
         // A deletion shows in the time of the nearest directory that is left.
         let mut file = path::join(&[&snapshot.root, name]);
         for _ in name.split('/').chain([""]) {

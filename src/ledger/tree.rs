@@ -1,5 +1,7 @@
 //! The fingerprint of a working tree: its commit, and a digest of each file that differs from it.
 
+mod folders;
+
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -11,18 +13,21 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::git::Git;
 use crate::git::status::Status;
+use crate::sys::time::Pace;
 use crate::sys::{fs, path};
 
 /// A larger file is known by its size and time, and never read.
 const MAX_HASHED_BYTES: usize = 2 << 20;
 const PARALLEL_READS: usize = 16;
+/// How deep repositories inside repositories are looked into.
+const MAX_NESTING: usize = 4;
 const REMEMBERED_COMMIT_PAIRS: usize = 4;
 
 /// Staging a file does not change this.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree {
     pub head: Option<String>,
-    /// By path from the top of the repository.
+    /// By path from the top of the repository. Where there are very many, a folder stands for all that is in it.
     pub dirty: BTreeMap<String, String>,
     /// A path whose changes do not count. See [`Trees::leave_out`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,6 +41,8 @@ pub struct Snapshot {
     pub root: String,
     pub status: Status,
     pub tree: Tree,
+    /// As [`Tree::dirty`], but with every file by itself.
+    pub files: BTreeMap<String, String>,
     committed: Rc<Committed>,
 }
 
@@ -46,41 +53,63 @@ type Committed = RefCell<VecDeque<([Option<String>; 2], Vec<String>)>>;
 impl Snapshot {
     /// Outside a repository, an error with code [`crate::git::NOT_A_REPOSITORY`].
     pub async fn take(directory: &str) -> Result<Self> {
+        Self::take_with(directory, None, 0).await
+    }
+
+    async fn take_with(directory: &str, left_out: Option<&str>, nesting: usize) -> Result<Self> {
         let git = Git::new(directory);
         let (status, root) = futures::try_join!(git.status(), find_root(directory))?;
         let paths = status.entries.iter().flat_map(|entry| std::iter::once(&entry.path).chain(&entry.renamed_from));
-        let digests =
-            paths.map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path).await));
-        let dirty = stream::iter(digests).buffer_unordered(PARALLEL_READS).collect().await;
-        Ok(Self {
-            tree: Tree { head: status.head.clone(), dirty, left_out: None },
-            root,
-            status,
-            committed: Rc::default(),
-        })
+        let digests = paths
+            .map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path, nesting).await));
+        let mut files = BTreeMap::new();
+        let mut digests = stream::iter(digests).buffer_unordered(PARALLEL_READS);
+        // An unbroken run of finished reads would starve the host's timers.
+        let mut pace = Pace::start();
+        while let Some((path, digest)) = digests.next().await {
+            files.insert(path, digest);
+            pace.breathe().await;
+        }
+        drop(digests);
+        let left_out = left_out.and_then(|file| path::inside(&root, file));
+        files.retain(|path, _| Some(path) != left_out.as_ref());
+        let tree = Tree { head: status.head.clone(), dirty: folders::bounded(&files), left_out };
+        Ok(Self { tree, root, status, files, committed: Rc::default() })
     }
 
-    /// The paths whose content is not what it was in `earlier`. Committing a file does not change it.
-    /// Runs git only when the commit has moved.
+    /// The paths whose content is not what it was in `earlier`, or their folder where `earlier` knows only that.
+    /// Committing a file does not change it. Runs git only when the commit has moved.
     pub async fn changed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
-        let mut suspects: BTreeSet<String> = earlier.dirty.keys().chain(self.tree.dirty.keys()).cloned().collect();
+        let mut suspects: BTreeSet<String> = self.files.keys().cloned().collect();
         let has_moved = earlier.head != self.tree.head;
         if has_moved {
             suspects.extend(self.committed_since(earlier).await?);
         }
         suspects.retain(|path| [earlier, &self.tree].iter().all(|tree| tree.left_out.as_ref() != Some(path)));
         let mut changed = Vec::new();
-        for path in suspects {
-            let is_same = match (earlier.dirty.get(&path), self.tree.dirty.get(&path)) {
-                (Some(then), Some(now)) => then == now,
-                (Some(then), None) if has_moved => *then == digest_on_disk(&self.root, path.as_bytes()).await,
-                _ => false,
+        for (path, then) in earlier.dirty.iter().filter(|(path, _)| self.tree.left_out.as_ref() != Some(path)) {
+            let is_same = if folders::is_folder(then) {
+                let mut inside = BTreeMap::new();
+                for file in suspects.iter().filter(|file| folders::holds(path, file)) {
+                    inside.insert(file.clone(), self.digest_of(file).await);
+                }
+                suspects.retain(|file| !inside.contains_key(file));
+                *then == folders::digest(inside.iter())
+            } else {
+                suspects.remove(path);
+                (has_moved || self.files.contains_key(path)) && *then == self.digest_of(path).await
             };
-            if !is_same {
-                changed.push(path);
-            }
+            changed.extend((!is_same).then(|| path.clone()));
         }
-        Ok(changed)
+        suspects.extend(changed);
+        Ok(suspects.into_iter().collect())
+    }
+
+    async fn digest_of(&self, path: &str) -> String {
+        match self.files.get(path) {
+            Some(digest) => digest.clone(),
+            None => digest_on_disk(&self.root, path.as_bytes(), 0).await,
+        }
     }
 
     async fn committed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
@@ -118,16 +147,25 @@ async fn find_root(directory: &str) -> Result<String> {
     Ok(candidate)
 }
 
-async fn digest_on_disk(root: &str, path: &[u8]) -> String {
+async fn digest_on_disk(root: &str, path: &[u8], nesting: usize) -> String {
     let file = [root.as_bytes(), b"/", path].concat();
     let Ok(found) = fs::link_metadata(&file[..]).await else { return "deleted".into() };
     let content = match found.kind {
         fs::Kind::File => fs::read(&file[..], MAX_HASHED_BYTES).await.map(|bytes| bytes.digest()).ok(),
         fs::Kind::Symlink => fs::read_link(&file[..]).await.map(crate::text::digest).ok(),
+        fs::Kind::Directory if nesting < MAX_NESTING => digest_of_repository(&file, nesting + 1).await,
         fs::Kind::Directory | fs::Kind::Other => None,
     };
     let content = content.unwrap_or_else(|| format!("{}@{}", found.size, found.modified_ms));
     if found.mode & 0o100 == 0 { content } else { format!("{content}+x") }
+}
+
+/// Git names a submodule or a nested repository as one path, whatever has changed in it.
+async fn digest_of_repository(directory: &[u8], nesting: usize) -> Option<String> {
+    let directory = std::str::from_utf8(directory).ok()?;
+    fs::link_metadata(&path::join(&[directory, ".git"])).await.ok()?;
+    let snapshot = Snapshot::take_with(directory, None, nesting).boxed_local().await.ok()?;
+    serde_json::to_vec(&snapshot.tree).ok().map(crate::text::digest)
 }
 
 type Taking = Shared<LocalBoxFuture<'static, Result<Rc<Snapshot>>>>;
@@ -148,10 +186,7 @@ impl Trees {
             let (owned, committed) = (directory.to_owned(), self.committed.clone());
             let left_out = self.left_out.borrow().clone();
             let taking = async move {
-                let mut snapshot = Snapshot { committed, ..Snapshot::take(&owned).await? };
-                snapshot.tree.left_out = left_out.and_then(|file| path::inside(&snapshot.root, &file));
-                snapshot.tree.dirty.retain(|path, _| Some(path) != snapshot.tree.left_out.as_ref());
-                Ok(Rc::new(snapshot))
+                Ok(Rc::new(Snapshot { committed, ..Snapshot::take_with(&owned, left_out.as_deref(), 0).await? }))
             };
             let latest = (directory.to_owned(), taking.boxed_local().shared());
             self.latest.replace(Some(latest.clone()));
