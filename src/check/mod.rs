@@ -36,8 +36,11 @@ use crate::host::{
 use crate::options::CheckOptions;
 use crate::services::Services;
 use crate::sys::task::Tasks;
-use crate::sys::{fs, log, path, time};
+use crate::sys::{fs, log, path, stdio, time};
 use crate::{Result, ledger};
+
+const CUT_SHORT: &str = "signoff: OpenCode stopped before the check had finished, so the work is unchecked. \
+    This version does not wait for it: send the prompt to `opencode serve`, or upgrade.";
 
 pub fn start(services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
     let options = services.options.check.clone()?;
@@ -105,7 +108,7 @@ impl Checker {
         match action {
             Some(Action::Start(run)) => self.start_run(watch.clone(), run),
             Some(Action::Cancel) => drop(watch.cancel.take()),
-            Some(Action::Postpone) if matches!(*watch.requirement.borrow(), Some(Some(_))) => {
+            Some(Action::Postpone) if watch.has_check() => {
                 let (host, session) = (self.services.host.clone(), watch.session.clone());
                 let text = "The check waits for the agent's background work. /signoff-check run runs it now.";
                 self.tasks.spawn(async move { host.toast(&session, Level::Info, text).await });
@@ -181,7 +184,7 @@ impl Plugin for Checker {
             None => self.obey_prompt(&watch, prompt).await,
             Some(Origin::Feedback | Origin::Task) => self.feed(&watch, Input::UserMessage { at_ms: time::now_ms() }),
             Some(Origin::Ask | Origin::Worker) => self.feed(&watch, Input::Question),
-            Some(Origin::Check | Origin::Notice | Origin::Handoff) => {}
+            Some(_) => {}
         }
     }
 
@@ -250,6 +253,10 @@ impl Plugin for Checker {
 
     async fn shutdown(&self) {
         let watches = self.watches.remove_all();
+        // Without the idle hook nothing waits for a run, and there is no session left to tell.
+        if !self.idle_hook_fires.get() && watches.iter().any(|watch| watch.is_checking()) {
+            stdio::report(CUT_SHORT);
+        }
         watches.iter().for_each(|watch| self.feed(watch, Input::Reset));
         futures::future::join_all(watches.iter().map(|watch| watch.exclusive.lock())).await;
     }

@@ -119,9 +119,10 @@ impl Checker {
             return Err(Error::usage(format!("There is nothing to trust: no check was found in {names}.")));
         };
         let shown = self.services.ledgers.read(session).await?.check.shown;
-        if !is_trusted && shown.is_some_and(|shown| shown != check.script.digest()) {
+        if !is_trusted && shown != Some(check.script.digest()) {
             self.note_shown(session, check).await?;
-            return Ok(format!("The command has changed since you saw it. {}", wording::description(check)));
+            let why = if shown.is_some() { "The command has changed since you saw it." } else { "Read it first." };
+            return Ok(format!("{why} {}", wording::description(check)));
         }
         sources.trust(&check.script).await?;
         self.services.ledgers.update(session, |ledger| ledger.check.shown = None).await?;

@@ -58,6 +58,15 @@ impl Watch {
         }
     }
 
+    /// Whether the agent has been told of a check since the user's last message.
+    pub fn has_check(&self) -> bool {
+        matches!(*self.requirement.borrow(), Some(Some(_)))
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.has_check() && self.machine.borrow().running().is_some()
+    }
+
     pub async fn run_ended(&self) {
         if let Some(ended) = self.ended.take() {
             let _ = ended.await;

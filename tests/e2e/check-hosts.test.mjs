@@ -6,6 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { checkedSession, fence, NOT_FINISHED, shell, startChecked, write } from "../support/check.mjs";
+import { startOpenCode1, VERSIONS_1 } from "../support/opencode1.mjs";
 import { VERSIONS } from "../support/programs.mjs";
 import { createRepo } from "../support/repo.mjs";
 import { until, writeFiles } from "../support/util.mjs";
@@ -74,6 +75,32 @@ test("`opencode run` waits for the whole loop; a template replaces the opening p
   const ledger = JSON.parse(fs.readFileSync(path.join(sessions, fs.readdirSync(sessions)[0], "ledger.json")));
   assert.equal(ledger.check.verdict.passed, true);
 });
+
+test("with trustProject a project's check runs unasked", async (t) => {
+  const { host, repo } = await start(t, { options: { check: { trustProject: true } } });
+  repo.write({ ".agents/.completion-check-command": "echo project" });
+  const session = await checkedSession(host, { repo });
+  await session.turn("go", shell("true"));
+  assert.equal(session.verdict().output, "stdout:\nproject");
+});
+
+for (const [version, startHost, flags] of [
+  // OpenCode 2 shows its server's stderr only on request.
+  [VERSIONS.at(-1), startChecked, ["--standalone", "--print-logs"]],
+  [VERSIONS_1[0], startOpenCode1, []],
+]) {
+  test(`on ${version}, \`opencode run\` says that it has cut the check short`, async (t) => {
+    const host = await startHost({ version });
+    t.after(host.close);
+    await host.stop();
+    const running = promisify(execFile)(host.binary, ["run", ...flags, "Fix it.\n/signoff-check sleep 999"], {
+      cwd: host.projectDir,
+      env: host.env,
+    });
+    running.child.stdin.end();
+    assert.match((await running).stderr, /before the check had finished/);
+  });
+}
 
 test("a crash, the timeout and a shutdown leave no process; the check and its verdict survive", async (t) => {
   const { host, repo } = await start(t, { options: { check: { command: "echo option" } } });

@@ -214,6 +214,46 @@ test("a project's check needs trust, by content, and leaves a question alone", a
   assert.equal(session.verdict().output, "stdout:\nfirst");
 });
 
+test("trust shows a command that the session has not seen, and only then accepts it", async () => {
+  const session = await checkedSession(host, { repo: createRepo({ ".agents/.completion-check-command": "echo hi" }) });
+  await session.order("trust");
+  assert.match(await session.notice(/echo hi/), /not trusted/);
+  await assert.rejects(session.order("run"), /not trusted/);
+  await session.order("trust");
+  await session.order("run");
+  await session.notice(/^Check passed/);
+});
+
+test("a second edit in a nested repository makes the verdict stale", async () => {
+  const repo = createRepo({ "a.txt": "a" });
+  fs.mkdirSync(`${repo.dir}/nested`);
+  const nested = createRepo({ "b.txt": "b" }, {}, `${repo.dir}/nested`);
+  nested.write({ "b.txt": "first" });
+  const session = await armed("true", { repo });
+  await session.turn("go");
+  await session.order("status");
+  assert.doesNotMatch(await session.notice(/set in this session/), /stale/);
+  fs.appendFileSync(`${nested.dir}/b.txt`, "second");
+  await session.order("status");
+  assert.match(await session.notice(/set in this session/, 2), /stale: 1 file changed/);
+});
+
+test("a flood of unignored files is stored as one digest, and changes in and beside it are noticed", async () => {
+  const repo = createRepo({ "a.txt": "a" });
+  repo.write(Object.fromEntries(Array.from({ length: 1100 }, (_, index) => [`lib/out/${index}`, "x"])));
+  repo.write({ "lib/b.txt": "b" });
+  const session = await armed("true", { repo });
+  await session.turn("go");
+  assert.deepEqual(Object.keys(session.verdict().tree.dirty), ["lib/b.txt", "lib/out/"]);
+  let asked = 0;
+  const status = () => session.order("status").then(() => session.notice(/set in this session/, ++asked));
+  assert.doesNotMatch(await status(), /stale/);
+  repo.write({ "lib/out/999": "y", "a.txt": "changed" });
+  assert.match(await status(), /stale: 2 files changed/);
+  repo.commit({ "lib/out/999": "x", "a.txt": "a" });
+  assert.doesNotMatch(await status(), /stale/);
+});
+
 test("a cheap pass is reported as one, with and without git", async () => {
   const files = {
     "check.sh": "exit 1\n",

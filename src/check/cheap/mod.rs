@@ -7,11 +7,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::Result;
 use crate::git::Git;
+use crate::git::objects::Object;
 use crate::ledger::{Baseline, Script, Snapshot, TestCensus};
 use crate::sys::time::Pace;
 use crate::sys::{fs, path};
 
 const MAX_FILE_BYTES: usize = 512 << 10;
+const MAX_TOTAL_BYTES: usize = 32 << 20;
 const MAX_TEST_FILES: usize = 500;
 /// How far to look for tests where there is no git to name the files that changed.
 const MAX_WALKED: usize = 3000;
@@ -97,17 +99,15 @@ async fn in_commit(root: &str, commit: &str, paths: &[&String]) -> Result<BTreeM
         return Ok(files);
     }
     let request: String = paths.iter().map(|path| format!("{commit}:{path}\n")).collect();
-    let output = Git::new(root).run(&["cat-file", "--batch=%(objectsize)"], Some(&request)).await?;
-    let (mut offset, mut pace) = (0, Pace::start());
-    for path in paths {
-        // Each answer is a line with a size and then the content, or the request and " missing".
-        let header = output.slice(offset..offset + commit.len() + path.len() + 16).text();
-        let header = header.split('\n').next().unwrap_or_default();
-        offset += header.len() + 1;
-        if let Ok(size) = header.parse::<usize>() {
-            let content = output.slice(offset..offset + if size > MAX_FILE_BYTES { 0 } else { size });
+    let git = Git::new(root);
+    // One line for each path: its id, or the request and " missing".
+    let ids = git.run(&["cat-file", "--batch-check=%(objectname)"], Some(&request)).await?.text();
+    let found = paths.into_iter().zip(ids.lines()).filter(|(_, id)| !id.contains(' '));
+    let (paths, ids): (Vec<&String>, Vec<&str>) = found.unzip();
+    let (objects, mut pace) = (git.objects(&ids, MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?, Pace::start());
+    for (path, id) in paths.into_iter().zip(ids) {
+        if let Some(Object::Content(content)) = objects.get(id) {
             files.insert(path.clone(), census::take(&crate::text::decode(&content.to_vec()).unwrap_or_default()));
-            offset += size + 1;
         }
         pace.breathe().await;
     }
