@@ -78,7 +78,7 @@ bind() {
   fi
   cp "$shipped" "$stage/"
   {
-    echo "export default ({ require, WebAssembly, setTimeout, shim }) => {"
+    echo "export default ({ require, WebAssembly, setTimeout, clearTimeout, shim }) => {"
     cat "$out/$name.js"
     echo "return wasm_bindgen; };"
   } | node_modules/.bin/esbuild --minify-whitespace --log-level=error >"$stage/$name.js"

@@ -78,7 +78,17 @@ export async function load(name) {
   const exports = createGlue({
     require,
     WebAssembly: Object.create(WebAssembly, { instantiate: { value: instantiate } }),
-    setTimeout: (/** @type {() => void} */ callback, /** @type {number} */ ms) => setTimeout(callback, ms).unref(),
+    // A timer's handle is the function that ends it, as a pending one would keep a stopped instance in memory.
+    setTimeout(/** @type {() => void} */ callback, /** @type {number} */ ms) {
+      const timer = setTimeout(() => owned.delete(cancel) && callback(), ms).unref();
+      const cancel = () => {
+        owned.delete(cancel);
+        clearTimeout(timer);
+      };
+      owned.add(cancel);
+      return cancel;
+    },
+    clearTimeout: (/** @type {() => void} */ cancel) => cancel(),
     shim: {
       own(/** @type {() => void} */ release) {
         owned.add(release);

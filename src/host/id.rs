@@ -18,19 +18,17 @@ pub enum Origin {
     Task,
     /// A failed check.
     Check,
-    /// An earlier session's handoff.
-    Handoff,
+
     /// Instructions for a pull request's review agent.
     Worker,
 }
 
-const ORIGINS: [(Origin, &str, &str); 7] = [
+const ORIGINS: [(Origin, &str, &str); 6] = [
     (Origin::Notice, "SgnfN", "signoff-notice"),
     (Origin::Feedback, "SgnfF", "signoff-feedback"),
     (Origin::Ask, "SgnfA", "signoff-ask"),
     (Origin::Task, "SgnfT", "signoff-task"),
     (Origin::Check, "SgnfC", "signoff-check"),
-    (Origin::Handoff, "SgnfH", "signoff-handoff"),
     (Origin::Worker, "SgnfW", "signoff-pr"),
 ];
 const TAG_START: usize = "msg_".len() + 12;
