@@ -29,6 +29,8 @@ export async function load(name) {
   /** @type {Error | undefined} */
   let ended;
   let panic = "";
+  /** The instance's own exports. @type {any} */
+  let wasm;
 
   /** @param {Error} reason */
   function end(reason) {
@@ -50,12 +52,12 @@ export async function load(name) {
       promise.then(resolve, reject).finally(() => owned.delete(abandon));
     });
 
-  /** Every way into wasm passes here, callbacks and timers included. @param {Function} entry */
+  /** Every way into wasm passes here, callbacks and timers included. @param {string} entry */
   const guard =
     (entry) =>
     (/** @type {unknown[]} */ ...args) => {
       try {
-        const result = ended ? [] : entry(...args);
+        const result = ended ? [] : wasm[entry](...args);
         // The host may be holding a turn for this promise, and a rejection would fail that turn.
         return result instanceof Promise ? unlessEnded(result, () => undefined) : result;
       } catch (error) {
@@ -70,9 +72,20 @@ export async function load(name) {
 
   /** @param {WebAssembly.Module} module @param {WebAssembly.Imports} imports */
   async function instantiate(module, imports) {
-    const entries = Object.entries((await WebAssembly.instantiate(module, imports)).exports);
-    const guarded = entries.map(([key, value]) => [key, typeof value === "function" ? guard(value) : value]);
-    return { module, instance: { exports: Object.fromEntries(guarded) } };
+    wasm = (await WebAssembly.instantiate(module, imports)).exports;
+    const guarded = {};
+    for (const key of Object.keys(wasm)) {
+      const entry = typeof wasm[key] === "function" && guard(key);
+      Object.defineProperty(guarded, key, entry ? { value: entry } : { get: () => wasm[key] });
+    }
+    // The host may keep one of our callbacks, which must not keep the memory. Growing detaches the glue's views of it.
+    owned.add(() =>
+      queueMicrotask(() => {
+        wasm.memory.grow(0);
+        wasm = undefined;
+      }),
+    );
+    return { module, instance: { exports: guarded } };
   }
 
   const exports = createGlue({
