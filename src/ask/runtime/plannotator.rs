@@ -15,6 +15,8 @@ use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, time};
 use crate::{Error, Result, text};
 
+/// The most that Plannotator takes.
+const MAX_ANSWERS: usize = 25;
 const STATUS_POLL_MS: u64 = 5_000;
 
 /// It has no command for a review that starts with comments, or for text that is in no file.
@@ -37,7 +39,7 @@ fn invocation(request: &Request, iso: fn(u64) -> String) -> (Vec<String>, Option
             );
         }
         Subject::Answers { answers } => {
-            let recent = answers.iter().map(
+            let recent = answers.iter().take(MAX_ANSWERS).map(
                 |answer| json!({ "messageId": answer.id, "text": answer.text, "timestamp": iso(answer.created_ms) }),
             );
             ("opencode-annotate-last", json!({ "gate": request.gate, "recentMessages": recent.collect::<Vec<_>>() }))
