@@ -17,10 +17,13 @@ fn fake_host(behaviour: Value) -> Js {
     Js(js_sys::eval(include_str!("fake-host.js")).unwrap()).invoke(&[behaviour.into()]).unwrap()
 }
 
+/// Its length, and what ends it.
+type Sleep = (u64, oneshot::Sender<()>);
+
 /// The plugin in a fake host, on a clock that moves only when told to.
 struct Started {
     host: Js,
-    sleeps: Rc<RefCell<Vec<(u64, oneshot::Sender<()>)>>>,
+    sleeps: Rc<RefCell<Vec<Sleep>>>,
     warnings: Rc<RefCell<Vec<String>>>,
     front: Option<Front>,
 }
