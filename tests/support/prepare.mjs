@@ -1,8 +1,20 @@
-// Gets the outside programs before the end-to-end tests start, and says what is missing.
+// Gets the outside programs before the end-to-end tests start, and says what it cannot get.
+import { spawnSync } from "node:child_process";
 import { VERSIONS_1 } from "./opencode1.mjs";
-import { chromium, opencode, VERSIONS } from "./programs.mjs";
+import { chromium, onPath, opencode, VERSIONS } from "./programs.mjs";
+
+function aptGet(...args) {
+  // `-n`: a test run never stops to ask for a password.
+  const [program, ...rest] = [...(process.getuid() === 0 ? [] : ["sudo", "-n"]), "apt-get", "-qq", ...args];
+  spawnSync(program, rest, { stdio: "inherit", env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } });
+}
 
 for (const version of [...VERSIONS, ...VERSIONS_1]) opencode(version);
+if (!chromium() && onPath("apt-get")) {
+  console.error("installing Chromium (once)");
+  aptGet("update");
+  aptGet("install", "-y", "chromium", "fonts-dejavu-core");
+}
 if (!chromium()) {
   console.error("The browser tests need Chromium or Chrome. Install one, or set CHROMIUM to its path.");
   process.exit(1);
