@@ -120,7 +120,7 @@ try {
   await inspectSessions();
   await world.stop();
   await inspectWhileDown();
-  assert.doesNotMatch(world.log, /signoff crashed|uncaught exception|unhandled rejection/);
+  assert.deepEqual(world.log.match(/(signoff crashed|uncaught exception|unhandled rejection).*/g) ?? [], []);
   for (const { wasm } of [steady, reloaded]) assert.ok(wasm <= warm.wasm * 1.1, "the plugin's memory grew");
   console.log(`soak: passed with seed ${seed}`);
 } finally {
