@@ -108,6 +108,8 @@ export async function load(name) {
         if (ended) end(ended);
       },
       disown: (/** @type {() => void} */ release) => owned.delete(release),
+      closer: (/** @type {Promise<{ close(): Promise<void> }>} */ opening) => () =>
+        opening.then((file) => file.close()).catch(() => {}),
       panicked: (/** @type {string} */ message) => (panic = message),
       packageDirectory: () => fileURLToPath(new URL(".", import.meta.url)),
     },

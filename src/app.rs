@@ -44,6 +44,7 @@ impl App {
             ask,
             check::start(&services),
             handoff::start(&services),
+            Some(desk),
         ];
         Self { services, features: features.into_iter().flatten().collect(), unreported_mistakes }
     }

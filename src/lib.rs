@@ -1,5 +1,6 @@
 //! opencode-signoff. `docs/architecture.md` is the map; `src/bin` has the wasm exports.
 
+mod added_words;
 pub mod app;
 pub mod ask;
 pub mod check;
@@ -16,9 +17,11 @@ pub mod ledger;
 pub mod options;
 pub mod plan;
 pub mod pr;
+mod recent;
 pub mod review;
 pub mod secrets;
 pub mod services;
+mod shell;
 pub mod store;
 pub mod sys;
 #[cfg(test)]

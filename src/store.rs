@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::sys::{fs, time};
+use crate::sys::{fs, pace, time};
 use crate::{Error, Result};
 
 const MAX_BYTES: usize = 64 << 20;
@@ -40,6 +40,7 @@ pub async fn load<T: Stored>(path: &str) -> Result<Loaded<T>> {
         Err(error) if error.is("ENOENT") => return Ok(Loaded::Missing),
         result => result?,
     };
+    pace::breathe().await;
     match parse(&bytes.to_vec()) {
         Ok(value) => Ok(Loaded::Found(value)),
         Err(reason) => {
@@ -57,6 +58,7 @@ pub async fn save<T: Stored>(path: &str, value: &T) -> Result<()> {
         #[serde(flatten)]
         value: &'a T,
     }
+    pace::breathe().await;
     let json = serde_json::to_string(&Versioned { version: T::VERSION, value })?;
     fs::write_private(path, json.as_str()).await.map_err(|error| error.context(format!("Could not save {path}")))
 }

@@ -1,7 +1,8 @@
 //! The words that the model gets.
 
 use super::api::{Exchange, Question};
-use crate::review::api::{Anchor, Lines, Side};
+use crate::review::api::Anchor;
+use crate::review::feedback::describe_place;
 use crate::text::{fenced, shorten};
 
 const MAX_QUOTE_CHARS: usize = 20_000;
@@ -27,13 +28,7 @@ pub fn question(title: &str, question: &Question, earlier: &[&Exchange]) -> Stri
 }
 
 fn subject(anchor: &Anchor) -> String {
-    let lines = match anchor.lines {
-        Some(Lines { start, end }) if start == end => format!(", line {start}"),
-        Some(Lines { start, end }) => format!(", lines {start}-{end}"),
-        None => String::new(),
-    };
-    let place =
-        format!("About {}{lines}{}", anchor.path, if anchor.side == Side::Old { " (before the change)" } else { "" });
+    let place = format!("About {}", describe_place(anchor, anchor.lines));
     let selected = anchor.selection.as_ref().map(|selection| selection.text.clone());
     match selected.or_else(|| anchor.quote.as_ref().map(|quote| quote.lines.join("\n"))) {
         Some(text) if !text.is_empty() => format!("{place}:\n{}", fenced("", &shorten(&text, MAX_QUOTE_CHARS))),
@@ -56,7 +51,7 @@ pub fn is_quick(prompt: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::review::api::{Quote, Selection};
+    use crate::review::api::{Lines, Quote, Selection, Side};
 
     #[test]
     fn the_selection_goes_with_the_question_and_cannot_leave_its_fence() {
@@ -72,7 +67,7 @@ mod tests {
         assert_eq!(
             question("Code review", &asked, &[]),
             "A question from the review page (Code review). Answer it, and change nothing.\n\n\
-             About a.md, lines 3-4 (before the change):\n````\n```\nx\n````\n\nWhy?"
+             About a.md, lines 3-4 of the old version:\n````\n```\nx\n````\n\nWhy?"
         );
         let span = Anchor { selection: Some(Selection { text: "word".into(), offset: 0 }), ..anchor };
         assert!(subject(&span).ends_with(":\n```\nword\n```"));

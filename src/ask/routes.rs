@@ -10,7 +10,8 @@ use super::api::{AnswerEvent, Question};
 use super::bridge::gate::{self, Invitation};
 use super::hub::Hub;
 use super::watch::{OnDrop, alongside, race};
-use crate::review::{self, Caller, Extension, Outcome, Request, markdown};
+use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
+use crate::sys::pace;
 use crate::sys::{server, time};
 use crate::{Error, Result};
 
@@ -55,6 +56,10 @@ impl Caller for Closing {
 
     async fn unsent(&self, count: usize) {
         self.caller.unsent(count).await;
+    }
+
+    async fn has_arrived(&self, sending: &Sending) -> bool {
+        self.caller.has_arrived(sending).await
     }
 }
 
@@ -126,9 +131,8 @@ async fn send_updates(request: &server::Request, hub: &Hub) {
     let mut shown = None;
     loop {
         let mut update = hub.update(&mut shown).await;
-        let mut pace = time::Pace::start();
         for exchange in &mut update.changed {
-            pace.breathe().await;
+            pace::breathe().await;
             exchange.html = markdown::render(&exchange.answer).html;
         }
         request.send_event(&update);

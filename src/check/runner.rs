@@ -10,8 +10,8 @@ use super::script;
 use crate::ledger::Script;
 use crate::sys::process::{Child, Command, Exit};
 use crate::sys::stream::Reader;
-use crate::sys::time::{self, Pace};
 use crate::sys::{Bytes, env, fs, log, path};
+use crate::sys::{pace, time};
 use crate::{Error, Result};
 
 /// The watchdog gives processes half a second to clean up.
@@ -137,11 +137,10 @@ async fn create_log(file: &str) -> Result<fs::File> {
 
 async fn pump(stream: &mut Reader, capture: &mut Capture, log: &Mutex<Option<fs::File>>) {
     const SLICE: usize = 32 << 10;
-    let mut pace = Pace::start();
     while let Ok(Some(piece)) = stream.next().await {
         for start in (0..piece.len()).step_by(SLICE) {
             append(log, &capture.push(&piece.slice(start..start + SLICE).to_vec())).await;
-            pace.breathe().await;
+            pace::breathe().await;
         }
         piece.free();
     }

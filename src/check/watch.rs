@@ -1,7 +1,7 @@
 //! What is kept in memory about this project's sessions. All that must outlive a restart is in the ledger.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+
 use std::rc::Rc;
 
 use futures::channel::oneshot;
@@ -9,9 +9,7 @@ use futures::lock::Mutex;
 
 use super::machine::Machine;
 use super::source::Check;
-
-/// Past this, the session that has been quiet for longest is forgotten.
-const MAX_SESSIONS: usize = 256;
+use crate::recent::Recent;
 
 pub struct Watch {
     pub session: String,
@@ -36,7 +34,6 @@ pub struct Watch {
     pub awaits_run: Cell<bool>,
     /// The last problem that the user was told of, so that it is not repeated each turn.
     pub reported: RefCell<String>,
-    last_used: Cell<u64>,
 }
 
 impl Watch {
@@ -54,7 +51,6 @@ impl Watch {
             exclusive: Mutex::new(()),
             awaits_run: Cell::default(),
             reported: RefCell::default(),
-            last_used: Cell::default(),
         }
     }
 
@@ -79,36 +75,28 @@ impl Watch {
 }
 
 #[derive(Default)]
-pub struct Watches {
-    by_session: RefCell<BTreeMap<String, Rc<Watch>>>,
-    uses: Cell<u64>,
-}
+pub struct Watches(RefCell<Recent<Rc<Watch>>>);
 
 impl Watches {
     pub fn get(&self, session: &str) -> Option<Rc<Watch>> {
-        let watch = self.by_session.borrow().get(session).cloned()?;
-        watch.last_used.set(self.uses.replace(self.uses.get() + 1));
-        Some(watch)
+        self.0.borrow_mut().get(session).cloned()
     }
 
     /// Returns the session's earlier watch if it has one.
     pub fn add(&self, watch: Watch) -> Rc<Watch> {
-        let mut all = self.by_session.borrow_mut();
-        if all.len() >= MAX_SESSIONS {
-            let unused = all.values().filter(|watch| Rc::strong_count(watch) == 1);
-            let oldest = unused.min_by_key(|watch| watch.last_used.get()).map(|watch| watch.session.clone());
-            oldest.map(|session| all.remove(&session));
-        }
-        watch.last_used.set(self.uses.get());
-        all.entry(watch.session.clone()).or_insert_with(|| Rc::new(watch)).clone()
+        self.get(&watch.session).unwrap_or_else(|| {
+            let watch = Rc::new(watch);
+            self.0.borrow_mut().insert_sparing(&watch.session, watch.clone(), |other| Rc::strong_count(other) > 1);
+            watch
+        })
     }
 
     pub fn remove(&self, session: &str) -> Option<Rc<Watch>> {
-        self.by_session.borrow_mut().remove(session)
+        self.0.borrow_mut().remove(session)
     }
 
     pub fn remove_all(&self) -> Vec<Rc<Watch>> {
-        self.by_session.take().into_values().collect()
+        self.0.take().iter().map(|(_, watch)| watch.clone()).collect()
     }
 }
 
@@ -116,6 +104,7 @@ impl Watches {
 mod tests {
     use super::*;
     use crate::check::machine::Limits;
+    use crate::recent::LIMIT;
 
     #[test]
     fn quiet_sessions_are_forgotten_and_those_in_use_are_not() {
@@ -125,11 +114,11 @@ mod tests {
         let _held = add("running");
         add("quiet");
         add("active");
-        for number in 0..2 * MAX_SESSIONS {
+        for number in 0..2 * LIMIT {
             assert!(watches.get("active").is_some());
             add(&number.to_string());
         }
         assert!(watches.get("running").is_some() && watches.get("quiet").is_none());
-        assert_eq!(watches.remove_all().len(), MAX_SESSIONS);
+        assert_eq!(watches.remove_all().len(), LIMIT);
     }
 }

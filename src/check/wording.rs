@@ -5,6 +5,7 @@ use super::machine::{Decision, Stop};
 use super::output::Digest;
 use super::runner::Ending;
 use super::source::{Check, Source};
+use crate::added_words::{RELAY, REQUIREMENT};
 use crate::ledger::{CheckVerdict, Script};
 use crate::options::CheckOptions;
 use crate::{secrets, text};
@@ -13,15 +14,6 @@ use crate::{secrets, text};
 const PROMPT_BYTES: usize = 8000;
 /// Enough for the headings and the notes around the output.
 const FRAME_BYTES: usize = 200;
-
-const REQUIREMENT: &str =
-    "When you stop, this check is run for you. Work on files is finished only once it exits with 0:";
-const RELAY: &str = "Pass this message from the completion check on to me, and do nothing else:";
-
-/// A prompt without what the check has added to it.
-pub fn users_words(prompt: &str) -> &str {
-    if prompt.starts_with(RELAY) { "" } else { prompt.rfind(REQUIREMENT).map_or(prompt, |at| prompt[..at].trim_end()) }
-}
 
 /// How much output fits in a failure's prompt beside the path of its log.
 pub fn output_budget(log: &str) -> usize {
@@ -147,6 +139,7 @@ pub fn description(check: &Check) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::added_words::users_words;
     use crate::sys::process::Exit;
 
     fn prompt(stdout: &str, stderr: &str, ending: Ending, log: Option<&str>) -> String {

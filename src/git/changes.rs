@@ -2,6 +2,7 @@
 
 use super::Git;
 use crate::Result;
+use crate::sys::pace;
 
 pub const SYMLINK: u32 = 0o120_000;
 pub const SUBMODULE: u32 = 0o160_000;
@@ -53,7 +54,8 @@ impl Git {
             Comparison::Trees(old, new) => ("diff-tree", &["-r", old, new]),
         };
         let flags = [command, "--raw", "-z", "--no-abbrev", "-M", "-l1000", "--ignore-submodules=none"];
-        Ok(parse(&self.run(&[&flags, states, &["--"]].concat(), None).await?.to_vec()))
+        let output = self.run(&[&flags, states, &["--"]].concat(), None).await?.to_vec();
+        Ok(pace::collect(parse(&output)).await)
     }
 
     /// The id of the tree with no files, which depends on the repository's hash function.
@@ -62,31 +64,32 @@ impl Git {
     }
 }
 
-pub fn parse(output: &[u8]) -> Vec<Change> {
-    let mut changes: Vec<Change> = Vec::new();
-    let mut records = output.split(|&byte| byte == 0);
-    while let (Some(header), Some(old_path)) = (records.next(), records.next()) {
-        let header = String::from_utf8_lossy(header);
-        let fields: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
-        let [old_mode, new_mode, old_object, new_object, status] = fields[..] else { continue };
-        let new_path = if status.starts_with(['R', 'C']) { records.next().unwrap_or_default() } else { old_path };
-        let version = |path: &[u8], mode, object: &str| {
-            let mode = u32::from_str_radix(mode, 8).ok().filter(|&mode| mode != 0)?;
-            Some(Version {
-                path: path.to_vec(),
-                mode,
-                object: object.contains(|digit| digit != '0').then(|| object.into()),
-            })
-        };
-        let change =
-            Change { old: version(old_path, old_mode, old_object), new: version(new_path, new_mode, new_object) };
+pub fn parse(output: &[u8]) -> impl Iterator<Item = Change> {
+    let mut parts = output.split(|&byte| byte == 0);
+    let mut changes = std::iter::from_fn(move || Some(change(parts.next()?, &mut parts))).flatten().peekable();
+    std::iter::from_fn(move || {
+        let change = changes.next()?;
         // A conflicted file comes twice: bare, then against our side.
-        changes.pop_if(|last| last.path() == change.path());
-        if change.old.is_some() || change.new.is_some() {
-            changes.push(change);
-        }
-    }
-    changes
+        Some(changes.next_if(|next| next.path() == change.path()).unwrap_or(change))
+    })
+}
+
+/// Takes the one or two `paths` that follow `header`.
+fn change<'a>(header: &[u8], paths: &mut impl Iterator<Item = &'a [u8]>) -> Option<Change> {
+    let (header, old_path) = (String::from_utf8_lossy(header), paths.next()?);
+    let fields: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
+    let [old_mode, new_mode, old_object, new_object, status] = fields[..] else { return None };
+    let new_path = if status.starts_with(['R', 'C']) { paths.next().unwrap_or_default() } else { old_path };
+    let version = |path: &[u8], mode, object: &str| {
+        let mode = u32::from_str_radix(mode, 8).ok().filter(|&mode| mode != 0)?;
+        Some(Version {
+            path: path.to_vec(),
+            mode,
+            object: object.contains(|digit| digit != '0').then(|| object.into()),
+        })
+    };
+    let (old, new) = (version(old_path, old_mode, old_object), version(new_path, new_mode, new_object));
+    (old.is_some() || new.is_some()).then_some(Change { old, new })
 }
 
 #[cfg(test)]
@@ -95,7 +98,8 @@ mod tests {
 
     #[test]
     fn reads_renames_and_files_on_disk() {
-        let changes = parse(b":100644 100755 aa 00 R090\0old name\0new\xff\0:100644 000000 bb 00 D\0gone\0");
+        let changes: Vec<Change> =
+            parse(b":100644 100755 aa 00 R090\0old name\0new\xff\0:100644 000000 bb 00 D\0gone\0").collect();
         let old = Version { path: b"old name".to_vec(), mode: 0o100_644, object: Some("aa".into()) };
         let new = Version { path: b"new\xff".to_vec(), mode: 0o100_755, object: None };
         assert_eq!(changes[0], Change { old: Some(old), new: Some(new) });

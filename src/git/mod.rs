@@ -131,8 +131,8 @@ mod tests {
 
         #[test]
         fn damaged_listings_give_only_paths_that_are_in_them(output in jumble(RECORDS)) {
-            let statuses = status::parse(output.as_bytes()).entries.into_iter().map(|entry| entry.path);
-            for path in statuses.chain(changes::parse(output.as_bytes()).iter().map(|change| change.path().to_vec())) {
+            let statuses = status::Status::of(&output).entries.into_iter().map(|entry| entry.path);
+            for path in statuses.chain(changes::parse(output.as_bytes()).map(|change| change.path().to_vec())) {
                 prop_assert!(output.contains(str::from_utf8(&path).unwrap()));
             }
         }

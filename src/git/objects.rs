@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Git;
 use crate::sys::Bytes;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ impl Git {
             .run(&["cat-file", "--batch-check=%(objectname) %(objectsize)"], Some(&(ids.join("\n") + "\n")))
             .await?
             .text();
-        let (mut wanted, mut pace) = (Vec::new(), Pace::start());
+        let mut wanted = Vec::new();
         for (id, size) in sizes.lines().filter_map(|line| line.split_once(' ')) {
             match size.parse::<u64>() {
                 Ok(size) if size <= limit.min(budget) as u64 => {
@@ -35,16 +35,16 @@ impl Git {
                 Ok(size) => drop(objects.insert(id.to_owned(), Object::TooLarge(size))),
                 Err(_) => {}
             }
-            pace.breathe().await;
+            pace::breathe().await;
         }
-        let request: String = wanted.iter().map(|(id, _)| format!("{id}\n")).collect();
+        let request: String = pace::collect(wanted.iter().flat_map(|&(id, _)| [id, "\n"])).await;
         let output = self.run(&["cat-file", "--batch=%(objectname)"], Some(&request)).await?;
         let mut offset = 0;
         for (id, size) in wanted {
             let start = offset + id.len() + 1;
             objects.insert(id.to_owned(), Object::Content(output.slice(start..start + size)));
             offset = start + size + 1;
-            pace.breathe().await;
+            pace::breathe().await;
         }
         if offset != output.len() {
             return Err(Error::new("The repository changed while it was being read. Try again."));

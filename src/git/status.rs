@@ -2,6 +2,7 @@
 
 use super::Git;
 use crate::Result;
+use crate::sys::pace;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Status {
@@ -23,6 +24,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// The path, and for a rename the old one too.
+    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        std::iter::once(&self.path).chain(&self.renamed_from).map(Vec::as_slice)
+    }
+
     pub fn is_untracked(&self) -> bool {
         self.code == "??"
     }
@@ -46,39 +52,68 @@ impl Git {
             "--find-renames",
             "--ignore-submodules=none",
         ];
-        Ok(parse(&self.run(&arguments, None).await?.to_vec()))
+        Ok(pace::collect(parse(&self.run(&arguments, None).await?.to_vec())).await)
     }
 }
 
-pub fn parse(output: &[u8]) -> Status {
-    let mut status = Status::default();
-    let mut records = output.split(|&byte| byte == 0);
-    while let Some(record) = records.next() {
-        // The path is the last field, and the only one that can hold a space.
-        let field_count = match record.first() {
-            Some(b'#') => 3,
-            Some(b'?') => 2,
-            Some(b'1') => 9,
-            Some(b'2') => 10,
-            Some(b'u') => 11,
-            _ => continue,
-        };
-        let fields: Vec<&[u8]> = record.splitn(field_count, |&byte| byte == b' ').collect();
-        let Some(&last) = fields.get(field_count - 1) else { continue };
-        let value = |absent: &[u8]| (last != absent).then(|| String::from_utf8_lossy(last).into_owned());
-        match (record[0], fields[1]) {
-            (b'#', b"branch.oid") => status.head = value(b"(initial)"),
-            (b'#', b"branch.head") => status.branch = value(b"(detached)"),
-            (b'#', _) => {}
-            (kind, code) => status.entries.push(Entry {
-                code: if kind == b'?' { "??".into() } else { String::from_utf8_lossy(code).replace('.', " ") },
-                path: last.to_vec(),
-                renamed_from: (kind == b'2').then(|| records.next().unwrap_or_default().to_vec()),
-                conflicted: kind == b'u',
-            }),
+/// One part of a [`Status`].
+pub enum Record {
+    Head(Option<String>),
+    Branch(Option<String>),
+    Entry(Entry),
+}
+
+#[cfg(test)]
+impl Status {
+    pub fn of(output: &str) -> Self {
+        let mut status = Self::default();
+        status.extend(parse(output.as_bytes()));
+        status
+    }
+}
+
+impl Extend<Record> for Status {
+    fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
+        for record in records {
+            match record {
+                Record::Head(head) => self.head = head,
+                Record::Branch(branch) => self.branch = branch,
+                Record::Entry(entry) => self.entries.push(entry),
+            }
         }
     }
-    status
+}
+
+pub fn parse(output: &[u8]) -> impl Iterator<Item = Record> {
+    let mut parts = output.split(|&byte| byte == 0);
+    std::iter::from_fn(move || Some(record(parts.next()?, &mut parts))).flatten()
+}
+
+/// A rename takes its old path from `rest`.
+fn record<'a>(line: &[u8], rest: &mut impl Iterator<Item = &'a [u8]>) -> Option<Record> {
+    // The path is the last field, and the only one that can hold a space.
+    let field_count = match line.first()? {
+        b'#' => 3,
+        b'?' => 2,
+        b'1' => 9,
+        b'2' => 10,
+        b'u' => 11,
+        _ => return None,
+    };
+    let fields: Vec<&[u8]> = line.splitn(field_count, |&byte| byte == b' ').collect();
+    let last = *fields.get(field_count - 1)?;
+    let value = |absent: &[u8]| (last != absent).then(|| String::from_utf8_lossy(last).into_owned());
+    match (line[0], fields[1]) {
+        (b'#', b"branch.oid") => Some(Record::Head(value(b"(initial)"))),
+        (b'#', b"branch.head") => Some(Record::Branch(value(b"(detached)"))),
+        (b'#', _) => None,
+        (kind, code) => Some(Record::Entry(Entry {
+            code: if kind == b'?' { "??".into() } else { String::from_utf8_lossy(code).replace('.', " ") },
+            path: last.to_vec(),
+            renamed_from: (kind == b'2').then(|| rest.next().unwrap_or_default().to_vec()),
+            conflicted: kind == b'u',
+        })),
+    }
 }
 
 #[cfg(test)]
@@ -91,7 +126,7 @@ mod tests {
             1 .M N... 100644 100644 100644 a a my notes.txt\0\
             2 R. N... 100644 100644 100644 a a R100 문서/new.md\0? old.md\0\
             u UU N... 100644 100644 100644 100644 a b c both.rs\0? fresh file\0";
-        let status = parse(output.as_bytes());
+        let status = Status::of(output);
         assert_eq!((status.head.as_deref(), status.branch), (Some("abc"), None));
         let entries: Vec<_> =
             status.entries.iter().map(|entry| (entry.code.as_str(), str::from_utf8(&entry.path).unwrap())).collect();

@@ -14,7 +14,7 @@ mod observe;
 mod patience;
 mod prose;
 mod prune;
-mod recent;
+
 mod recorder;
 mod render;
 mod resume;

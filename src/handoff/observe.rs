@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{prose, shell};
-use crate::check::users_words;
+use crate::added_words::users_words;
 use crate::host::{EventKind, Message, Origin, Outcome, Role};
 use crate::ledger::{Fact, Ran, Stage};
 

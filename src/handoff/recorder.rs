@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use super::observe::{self, Recall};
 use super::patience::{Patience, within};
-use super::recent::Recent;
 use crate::host::Session;
 use crate::ledger::{Activity, Fact, Ledger};
+use crate::recent::Recent;
 use crate::services::Services;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::sys::{log, path, time};
 use crate::{Error, Result};
 
@@ -97,10 +97,9 @@ impl Recorder {
             activity.updated_ms = time::now_ms();
         }
         activity.directory.clone_from(&main.directory);
-        let mut pace = Pace::start();
         for fact in facts {
             activity.apply(localised(fact, &place.directory, &main.directory));
-            pace.breathe().await;
+            pace::breathe().await;
         }
         self.store(&main.id, activity).await
     }
@@ -115,18 +114,18 @@ impl Recorder {
             Some(Err(error)) => return log::warn(error.context("A session's earlier work could not be read")),
             None => return,
         };
-        let (mut recall, mut pace) = (Recall::default(), Pace::start());
+        let mut recall = Recall::default();
         for message in &messages {
             for fact in recall.read(message) {
                 activity.apply(localised(fact, &main.directory, &main.directory));
             }
-            pace.breathe().await;
+            pace::breathe().await;
         }
         recall.finish().for_each(|fact| activity.apply(fact));
         // Freeing a long transcript at once would hold the thread too.
         for message in messages {
             drop(message);
-            pace.breathe().await;
+            pace::breathe().await;
         }
     }
 

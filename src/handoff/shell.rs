@@ -1,7 +1,6 @@
 //! Which shell commands are worth a line: commits, tests, builds and deploys.
 
-use std::iter::Peekable;
-use std::str::CharIndices;
+use crate::shell;
 
 /// Programs that count whatever their arguments.
 #[rustfmt::skip]
@@ -32,13 +31,6 @@ const VERBS: &[(&[&str], &[&str])] = &[
 
 /// Programs that run a project's scripts or another program.
 const RUNNERS: &[&str] = &["npm", "pnpm", "yarn", "bun", "deno", "composer", "uv", "poetry", "bundle", "turbo", "nx"];
-/// Words that stand before the real program.
-#[rustfmt::skip]
-const WRAPPERS: &[&str] = &[
-    "sudo", "env", "time", "timeout", "nice", "nohup", "exec", "npx", "bunx", "uvx", "xvfb-run", "cross-env",
-    "if", "then", "else", "do", "!", "{",
-];
-const INTERPRETERS: &[&str] = &["sh", "bash", "zsh", "python", "python3", "node", "ruby", "php", "pwsh"];
 /// A script counts when a word of its name is one of these: `test:unit`, `scripts/deploy.sh`.
 const PURPOSES: &[&str] =
     &["test", "tests", "e2e", "build", "deploy", "publish", "release", "check", "lint", "typecheck"];
@@ -53,11 +45,13 @@ const GROUPS: &[&str] = &["compose", "buildx", "image", "pr", "mr", "release", "
 
 /// The parts of `script` that matter, if any do. The rest is left out, as it may be a password on its way into a pipe.
 pub fn significant(script: &str) -> Option<String> {
-    let steps = split(script);
-    let counts: Vec<bool> = steps.iter().map(|step| is_significant(step.text)).collect();
+    let steps = shell::steps(script);
+    let counts: Vec<bool> = steps.iter().map(is_significant).collect();
     let last = counts.iter().rposition(|&counts| counts)?;
     let mut shown = String::new();
-    for (step, _) in steps.iter().zip(counts).take(last + 1).filter(|(step, counts)| *counts || step.is_cd()) {
+    for (step, _) in
+        steps.iter().zip(counts).take(last + 1).filter(|(step, counts)| *counts || step.text.starts_with("cd "))
+    {
         if !shown.is_empty() {
             shown.push_str(step.joint);
         }
@@ -66,22 +60,19 @@ pub fn significant(script: &str) -> Option<String> {
     Some(shown)
 }
 
-fn is_significant(command: &str) -> bool {
-    // A long script has been cut, perhaps inside quotes.
-    let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(Into::into).collect());
+fn is_significant(step: &shell::Step) -> bool {
+    let words = step.words();
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     !words.iter().any(|word| matches!(*word, "--help" | "--version" | "--dry-run")) && runs_something(&words)
 }
 
 fn runs_something(words: &[&str]) -> bool {
-    let is_lead_in = |word: &&str| {
-        WRAPPERS.contains(word) || word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-    };
-    let Some([path, arguments @ ..]) = words.iter().position(|word| !is_lead_in(word)).map(|start| &words[start..])
+    let Some([path, arguments @ ..]) =
+        words.iter().position(|word| !shell::is_lead_in(word)).map(|start| &words[start..])
     else {
         return false;
     };
-    let program = path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".exe").trim_end_matches(".cmd");
+    let program = shell::program_name(path);
     if let Some((_, verbs)) = VERBS.iter().find(|(programs, _)| programs.contains(&program)) {
         return from_verb(arguments, GROUPS).first().is_some_and(|verb| verbs.contains(verb));
     }
@@ -91,7 +82,7 @@ fn runs_something(words: &[&str]) -> bool {
         let is_script = |name: &&str| *name == "t" || has_purpose(name);
         return rest.first().is_some_and(|name| is_script(name) || !RUNNERS.contains(name) && runs_something(rest));
     }
-    if INTERPRETERS.contains(&program) {
+    if shell::INTERPRETERS.contains(&program) {
         return match arguments {
             ["-c" | "-lc" | "-ec", script, ..] if program.ends_with("sh") => significant(script).is_some(),
             ["-m", module, ..] => PROGRAMS.contains(module) || has_purpose(module),
@@ -118,77 +109,6 @@ fn from_verb<'a>(mut arguments: &'a [&'a str], passed: &[&str]) -> &'a [&'a str]
 
 fn has_purpose(name: &str) -> bool {
     name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| PURPOSES.contains(&word))
-}
-
-/// One simple command, and what joined it to the one before.
-struct Step<'a> {
-    joint: &'static str,
-    text: &'a str,
-}
-
-impl Step<'_> {
-    fn is_cd(&self) -> bool {
-        self.text.starts_with("cd ")
-    }
-}
-
-/// Splits at operators and line ends, but not inside quotes. Comments and here-documents are skipped.
-fn split(script: &str) -> Vec<Step<'_>> {
-    let mut steps = Vec::new();
-    let mut chars = script.char_indices().peekable();
-    let (mut start, mut joint, mut previous) = (0, "; ", ' ');
-    let mut terminator: Option<&str> = None;
-    while let Some((at, c)) = chars.next() {
-        let mut next_joint = None;
-        match c {
-            '\\' => drop(chars.next()),
-            '\'' | '"' | '`' => skip_quoted(&mut chars, c),
-            '<' if previous != '<' && script[at..].starts_with("<<") => {
-                let rest = script[at + 2..].trim_start_matches(['-', ' ', '\'', '"', '\\']);
-                terminator =
-                    rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().filter(|word| !word.is_empty());
-            }
-            '#' if previous.is_whitespace() => {
-                while chars.next_if(|&(_, c)| c != '\n').is_some() {}
-                next_joint = Some("; ");
-            }
-            '&' if previous == '>' || script[at..].starts_with("&>") => {}
-            '&' | '|' if chars.next_if(|&(_, next)| next == c).is_some() => {
-                next_joint = Some(if c == '&' { " && " } else { " || " });
-            }
-            '&' | '|' | ';' | '\n' | '(' | ')' => next_joint = Some("; "),
-            _ => {}
-        }
-        previous = c;
-        let Some(next_joint) = next_joint else { continue };
-        let text = script[start..at].trim();
-        if !text.is_empty() {
-            steps.push(Step { joint, text });
-        }
-        if !text.is_empty() || next_joint != "; " {
-            joint = next_joint;
-        }
-        if let Some(word) = terminator.take_if(|_| c == '\n') {
-            let mut end = at + 1;
-            let _ = script[at + 1..]
-                .split_inclusive('\n')
-                .inspect(|line| end += line.len())
-                .find(|line| line.trim() == word);
-            while chars.next_if(|&(at, _)| at < end).is_some() {}
-        }
-        start = chars.peek().map_or(script.len(), |&(at, _)| at);
-    }
-    steps.push(Step { joint, text: script[start..].trim() });
-    steps
-}
-
-fn skip_quoted(chars: &mut Peekable<CharIndices<'_>>, quote: char) {
-    while let Some((_, c)) = chars.next_if(|&(_, c)| c != quote) {
-        if c == '\\' && quote != '\'' {
-            chars.next();
-        }
-    }
-    chars.next();
 }
 
 #[cfg(test)]

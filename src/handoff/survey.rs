@@ -7,7 +7,7 @@ use super::patience::within;
 use crate::git::NOT_A_REPOSITORY;
 use crate::ledger::{Ledger, Snapshot, Tree};
 use crate::services::Services;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::sys::{fs, path, time};
 use crate::{Error, Result};
 
@@ -94,7 +94,8 @@ impl View {
     pub async fn since(&self, earlier: Option<&Tree>) -> Drift {
         const PATIENCE_MS: u64 = 5000;
         let changed = time::timeout(PATIENCE_MS, self.snapshot.as_ref().ok()?.changed_since(earlier?)).await?.ok()?;
-        Some(changed.iter().map(|path| rebased(&self.prefix, path)).filter(|path| !(self.is_ours)(path)).collect())
+        let local = changed.iter().map(|path| rebased(&self.prefix, path));
+        Some(pace::collect(local.filter(|path| !(self.is_ours)(path))).await)
     }
 
     pub async fn survey(&self, ledger: &Ledger) -> Survey {
@@ -116,7 +117,7 @@ impl View {
             Err(error) => return Repository::Unknown(error.to_string()),
         };
         let local = |path: &[u8]| rebased(&self.prefix, &String::from_utf8_lossy(path));
-        let (mut changes, mut pace) = (Vec::new(), Pace::start());
+        let mut changes = Vec::new();
         for entry in &status.entries {
             let path = local(&entry.path);
             if !(self.is_ours)(&path) {
@@ -126,7 +127,7 @@ impl View {
                     renamed_from: entry.renamed_from.as_deref().map(local),
                 });
             }
-            pace.breathe().await;
+            pace::breathe().await;
         }
         Repository::Found { branch: status.branch.clone(), head: status.head.clone(), changes }
     }
@@ -150,7 +151,7 @@ impl View {
                 break;
             }
         }
-        (pointers, candidates.count())
+        (pointers, pace::collect::<_, Vec<_>>(candidates).await.len())
     }
 }
 

@@ -14,7 +14,7 @@ use crate::host::Level;
 use crate::ledger::{Ledger, Stage};
 use crate::options::HandoffOptions;
 use crate::services::Services;
-use crate::sys::time;
+use crate::sys::{pace, time};
 
 const GIT_PATIENCE_MS: u64 = 20_000;
 const LOCK_PATIENCE_MS: u64 = 10_000;
@@ -121,6 +121,7 @@ impl Writer {
     ) -> Saved {
         let view = View::take(&self.services, folder.owner(), patience).await;
         let survey = view.survey(ledger).await;
+        pace::breathe().await;
         let signoffs = [&ledger.plan, &ledger.review].into_iter().flatten().map(|signoff| signoff.at_ms);
         let verdicts = signoffs.chain(ledger.check.verdict.as_ref().map(|verdict| verdict.at_ms));
         let updated = time::iso(verdicts.fold(ledger.activity.updated_ms, u64::max));

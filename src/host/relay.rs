@@ -2,12 +2,11 @@
 
 use std::pin::pin;
 
-use futures::StreamExt;
-use futures::channel::mpsc;
 use futures::future::{Either, select};
 use serde_json::{Value, json};
 
 use super::{CommandCall, Level, Plugin, ToolCall};
+use crate::sys::events::Events;
 use crate::sys::js::{Js, args};
 use crate::sys::time;
 use crate::{Error, Result};
@@ -65,10 +64,7 @@ pub fn unhandled(name: &str) -> Error {
 
 /// Never resolves where the host gives no signal.
 async fn aborted(signal: Js) {
-    let (sender, mut receiver) = mpsc::unbounded();
-    let listener = Js::function(move |_| sender.unbounded_send(()).is_ok().into());
-    let _ = signal.call("addEventListener", args!["abort", listener]);
-    if !signal.get("aborted").is_true() && receiver.next().await.is_none() {
-        std::future::pending::<()>().await;
+    if !signal.get("aborted").is_true() {
+        Events::new(&signal, &["abort"], |_, _| ()).first().await;
     }
 }

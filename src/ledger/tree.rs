@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::git::Git;
-use crate::git::status::Status;
-use crate::sys::time::Pace;
+use crate::git::status::{Entry, Status};
+use crate::sys::pace;
 use crate::sys::{fs, path};
 
 /// A larger file is known by its size and time, and never read.
@@ -48,7 +48,7 @@ pub struct Snapshot {
 
 /// The paths that differ between two commits, for the last few pairs that were asked about. They never change, and
 /// after a commit the same question comes with every turn.
-type Committed = RefCell<VecDeque<([Option<String>; 2], Vec<String>)>>;
+type Committed = RefCell<VecDeque<([Option<String>; 2], Rc<Vec<String>>)>>;
 
 impl Snapshot {
     /// Outside a repository, an error with code [`crate::git::NOT_A_REPOSITORY`].
@@ -59,50 +59,50 @@ impl Snapshot {
     async fn take_with(directory: &str, left_out: Option<&str>, nesting: usize) -> Result<Self> {
         let git = Git::new(directory);
         let (status, root) = futures::try_join!(git.status(), find_root(directory))?;
-        let paths = status.entries.iter().flat_map(|entry| std::iter::once(&entry.path).chain(&entry.renamed_from));
+        let paths = status.entries.iter().flat_map(Entry::paths);
         let digests = paths
             .map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path, nesting).await));
         let mut files = BTreeMap::new();
         let mut digests = stream::iter(digests).buffer_unordered(PARALLEL_READS);
         // An unbroken run of finished reads would starve the host's timers.
-        let mut pace = Pace::start();
         while let Some((path, digest)) = digests.next().await {
             files.insert(path, digest);
-            pace.breathe().await;
+            pace::breathe().await;
         }
         drop(digests);
         let left_out = left_out.and_then(|file| path::inside(&root, file));
-        files.retain(|path, _| Some(path) != left_out.as_ref());
-        let tree = Tree { head: status.head.clone(), dirty: folders::bounded(&files), left_out };
+        left_out.iter().for_each(|path| drop(files.remove(path)));
+        let tree = Tree { head: status.head.clone(), dirty: pace::collect(folders::bounded(&files)).await, left_out };
         Ok(Self { tree, root, status, files, committed: Rc::default() })
     }
 
     /// The paths whose content is not what it was in `earlier`, or their folder where `earlier` knows only that.
     /// Committing a file does not change it. Runs git only when the commit has moved.
     pub async fn changed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
-        let mut suspects: BTreeSet<String> = self.files.keys().cloned().collect();
         let has_moved = earlier.head != self.tree.head;
-        if has_moved {
-            suspects.extend(self.committed_since(earlier).await?);
-        }
-        suspects.retain(|path| [earlier, &self.tree].iter().all(|tree| tree.left_out.as_ref() != Some(path)));
+        let committed = if has_moved { self.committed_since(earlier).await? } else { Rc::default() };
+        let counts = |path: &&String| [earlier, &self.tree].iter().all(|tree| tree.left_out.as_ref() != Some(path));
+        let mut suspects: BTreeSet<&String> = pace::collect(self.files.keys().chain(&*committed).filter(counts)).await;
         let mut changed = Vec::new();
         for (path, then) in earlier.dirty.iter().filter(|(path, _)| self.tree.left_out.as_ref() != Some(path)) {
             let is_same = if folders::is_folder(then) {
-                let mut inside = BTreeMap::new();
-                for file in suspects.iter().filter(|file| folders::holds(path, file)) {
-                    inside.insert(file.clone(), self.digest_of(file).await);
+                let inside: Vec<&String> = suspects.iter().copied().filter(|file| folders::holds(path, file)).collect();
+                let mut digests = Vec::new();
+                for &file in &inside {
+                    suspects.remove(file);
+                    digests.push(self.digest_of(file).await);
+                    pace::breathe().await;
                 }
-                suspects.retain(|file| !inside.contains_key(file));
-                *then == folders::digest(inside.iter())
+                *then == folders::digest(inside.into_iter().zip(&digests))
             } else {
                 suspects.remove(path);
                 (has_moved || self.files.contains_key(path)) && *then == self.digest_of(path).await
             };
-            changed.extend((!is_same).then(|| path.clone()));
+            changed.extend((!is_same).then_some(path));
+            pace::breathe().await;
         }
         suspects.extend(changed);
-        Ok(suspects.into_iter().collect())
+        Ok(pace::collect(suspects.into_iter().cloned()).await)
     }
 
     async fn digest_of(&self, path: &str) -> String {
@@ -112,7 +112,7 @@ impl Snapshot {
         }
     }
 
-    async fn committed_since(&self, earlier: &Tree) -> Result<Vec<String>> {
+    async fn committed_since(&self, earlier: &Tree) -> Result<Rc<Vec<String>>> {
         let pair = [earlier.head.clone(), self.tree.head.clone()];
         if let Some((_, paths)) = self.committed.borrow().iter().find(|(known, _)| *known == pair) {
             return Ok(paths.clone());
@@ -122,10 +122,10 @@ impl Snapshot {
             (Some(only), None) | (None, Some(only)) => {
                 &["ls-tree", "-r", "-z", "--name-only", "--end-of-options", only]
             }
-            (None, None) => return Ok(Vec::new()),
+            (None, None) => return Ok(Rc::default()),
         };
         let output = Git::new(&self.root).run(arguments, None).await?.text();
-        let paths: Vec<String> = output.split_terminator('\0').map(Into::into).collect();
+        let paths: Rc<Vec<String>> = Rc::new(pace::collect(output.split_terminator('\0').map(String::from)).await);
         let mut committed = self.committed.borrow_mut();
         committed.push_front((pair, paths.clone()));
         committed.truncate(REMEMBERED_COMMIT_PAIRS);

@@ -1,5 +1,7 @@
 //! Finds a comment's lines again after the file has changed, by their text and their neighbours.
 
+use std::ops::Range;
+
 use super::api::{AnchorState, Lines, Quote};
 
 const NEIGHBOURS: usize = 3;
@@ -13,11 +15,16 @@ pub type Numbered = [(u32, String)];
 
 pub fn quote(file: &Numbered, lines: Lines) -> Option<Quote> {
     let index = |number| file.binary_search_by_key(&number, |(number, _)| *number).ok();
-    let (start, end) = (index(lines.start)?, index(lines.end)? + 1);
-    let texts = |range: std::ops::Range<usize>| Some(file.get(range)?.iter().map(|(_, text)| text.clone()).collect());
+    let span = index(lines.start)?..index(lines.end)? + 1;
+    quote_span(file, span).filter(|quote| !quote.lines.is_empty())
+}
+
+/// By index. An empty span is the gap between two lines.
+pub fn quote_span(file: &Numbered, Range { start, end }: Range<usize>) -> Option<Quote> {
+    let texts = |range: Range<usize>| Some(file.get(range)?.iter().map(|(_, text)| text.clone()).collect());
     Some(Quote {
         before: texts(start.saturating_sub(NEIGHBOURS)..start)?,
-        lines: texts(start..end).filter(|lines: &Vec<String>| !lines.is_empty())?,
+        lines: texts(start..end)?,
         after: texts(end..(end + NEIGHBOURS).min(file.len()))?,
     })
 }
@@ -43,6 +50,15 @@ pub fn locate(file: &Numbered, quote: &Quote, was_at: u32) -> (Option<Lines>, An
     match copy.filter(is_convincing) {
         Some(span) => found(span, AnchorState::Untouched),
         None => found(between.or_else(|| search.most_alike()).unwrap_or_default(), AnchorState::Changed),
+    }
+}
+
+/// Whether just the lines of `quote`, which may be none, still stand between its neighbours.
+pub fn is_intact(file: &Numbered, quote: &Quote, was_at: u32) -> bool {
+    let search = Search { file, quote, was_at };
+    match search.between_neighbours() {
+        Some(span) => search.is_copy(span),
+        None => !quote.lines.is_empty() && search.best_copy().is_some(),
     }
 }
 
@@ -78,10 +94,12 @@ impl Search<'_> {
         (length..=self.file.len()).map(move |end| (end - length, end))
     }
 
+    fn is_copy(&self, (start, end): (usize, usize)) -> bool {
+        self.file[start..end].iter().map(|(_, text)| text).eq(&self.quote.lines)
+    }
+
     fn best_copy(&self) -> Option<(usize, usize)> {
-        let is_copy =
-            |&(start, end): &(usize, usize)| self.file[start..end].iter().map(|(_, text)| text).eq(&self.quote.lines);
-        self.best(self.spans_of_same_length().filter(is_copy))
+        self.best(self.spans_of_same_length().filter(|&span| self.is_copy(span)))
     }
 
     /// What now stands between the neighbours, which may be nothing.
@@ -175,6 +193,15 @@ mod tests {
             let (a, b) = (a.index(file.len()) as u32 + 1, b.index(file.len()) as u32 + 1);
             let (file, lines) = (numbered(file), Lines { start: a.min(b), end: a.max(b) });
             prop_assert_eq!(locate(&file, &quote(&file, lines).unwrap(), lines.start), (Some(lines), AnchorState::Untouched));
+        }
+
+        #[test]
+        fn a_span_or_a_gap_is_intact_until_a_line_is_put_into_it(start in 0..=10usize, length in 0..4usize) {
+            let mut file: Vec<String> = (0..10).map(|number| format!("the line numbered {number}")).collect();
+            let quoted = quote_span(&numbered(&file), start..(start + length).min(10)).unwrap();
+            prop_assert!(is_intact(&numbered(&file), &quoted, start as u32 + 1));
+            file.insert(start, "restored".into());
+            prop_assert!(!is_intact(&numbered(&file), &quoted, start as u32 + 1));
         }
 
         #[test]

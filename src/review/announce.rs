@@ -31,7 +31,7 @@ pub fn browser() -> Option<Vec<String>> {
 }
 
 fn choose(platform: &str, var: &dyn Fn(&str) -> Option<String>) -> Option<Vec<String>> {
-    let setting = |name: &str| var(&format!("SIGNOFF_{name}")).or_else(|| var(&format!("PLANNOTATOR_{name}")));
+    let setting = |name: &str| env::setting_from(var, name);
     let is_on = |value: String| value == "1" || value == "true";
     let is_set = |names: &[&str]| names.iter().any(|name| var(name).is_some());
     let named = var("SIGNOFF_BROWSER");

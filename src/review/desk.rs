@@ -5,16 +5,17 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use futures::channel::oneshot;
-use futures::future::{Either, select};
+use futures::future::{Either, FutureExt, Shared, select};
 
 use super::announce::{announce, open_browser};
 use super::api::{AgentChoice, Decision};
-use super::request::{Caller, Outcome, Request, Subject, Viewer};
+use super::request::{Caller, Outcome, Request, Sending, Subject, Viewer};
 use super::saved;
-use crate::host::{Delivery, Level, Origin, Prompt, SESSION_GONE};
+use crate::host::{Delivery, Level, Message, Origin, Plugin, Prompt, SESSION_GONE};
 use crate::ledger::{Ledger, Signoff};
 use crate::services::{OpenReview, Services};
 use crate::sys::{log, path, time};
+use crate::text::digest;
 use crate::{Error, Result};
 
 /// The code of the error from a review that a later one has closed.
@@ -62,7 +63,10 @@ impl Desk {
     pub async fn show(&self, request: Request, recipient: Rc<dyn Recipient>) -> Result<Outcome> {
         self.close_replaced(&request).await;
         let (close, closing) = oneshot::channel();
+        let (_until_ended, ended) = oneshot::channel();
         let showing = Rc::new(Showing {
+            is_deciding: Cell::new(false),
+            ended: ended.shared(),
             close: Cell::new(Some(close)),
             services: self.services.clone(),
             request: request.clone(),
@@ -73,7 +77,7 @@ impl Desk {
         let _listed = Listed { desk: self, showing: &showing };
         match select(self.viewer.show(request, showing.clone()), closing).await {
             Either::Left((outcome, _)) => outcome,
-            Either::Right((_done, review)) => {
+            Either::Right((_, review)) => {
                 drop(review);
                 Err(Error::new("A later review has taken this one's place. Its comments are kept.").with_code(REPLACED))
             }
@@ -89,10 +93,8 @@ impl Desk {
             let is_same = other.request.session == request.session
                 && saved::directory(&other.request) == saved::directory(request);
             if is_same || self.services.host.session(other.session()).await.is_err_and(|error| error.is(SESSION_GONE)) {
-                let (done, closed) = oneshot::channel();
-                if other.close.take().is_some_and(|close| close.send(done).is_ok()) {
-                    let _ = closed.await;
-                }
+                other.close.take();
+                let _ = other.ended.clone().await;
             }
         }
     }
@@ -118,6 +120,17 @@ impl Desk {
     }
 }
 
+#[async_trait(?Send)]
+impl Plugin for Desk {
+    /// A decision that is on its way gets to finish.
+    async fn shutdown(&self) {
+        let deciding = || self.open.borrow().iter().find(|open| open.is_deciding.get()).map(|open| open.ended.clone());
+        while let Some(ended) = deciding() {
+            let _ = ended.await;
+        }
+    }
+}
+
 /// Takes a review off the lists, however it ends.
 struct Listed<'a> {
     desk: &'a Desk,
@@ -140,8 +153,11 @@ struct Showing {
     request: Request,
     recipient: Rc<dyn Recipient>,
     url: RefCell<Option<String>>,
-    /// Closes the review, which then drops what it was sent.
-    close: Cell<Option<oneshot::Sender<oneshot::Sender<()>>>>,
+    /// Dropping this closes the review.
+    close: Cell<Option<oneshot::Sender<()>>>,
+    is_deciding: Cell<bool>,
+    /// Resolves once the review has let go of its draft and its port.
+    ended: Shared<oneshot::Receiver<()>>,
 }
 
 impl Showing {
@@ -174,7 +190,8 @@ impl Caller for Showing {
     }
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
-        let notes = self.recipient.deliver(outcome).await?;
+        self.is_deciding.set(true);
+        let notes = self.recipient.deliver(outcome).await.inspect_err(|_| self.is_deciding.set(false))?;
         let signoff = |tree| {
             Some(Signoff { decision: outcome.decision, at_ms: time::now_ms(), comments: outcome.comments.len(), tree })
         };
@@ -191,6 +208,16 @@ impl Caller for Showing {
             _ => {}
         }
         Ok(notes)
+    }
+
+    async fn has_arrived(&self, sending: &Sending) -> bool {
+        let Some(session) = &sending.session else { return false };
+        let is_it = |message: &Message| {
+            Origin::of(&message.id) == Some(Origin::Feedback)
+                && message.created_ms >= sending.at_ms
+                && digest(&message.text) == sending.digest
+        };
+        self.services.host.messages(session).await.is_ok_and(|messages| messages.iter().any(is_it))
     }
 
     async fn unsent(&self, count: usize) {

@@ -43,6 +43,17 @@ pub fn edits<'a>(old: &[&'a str], new: &[&'a str], ignore_whitespace: bool) -> V
     diff.hunks().map(|hunk| Edit { old: hunk.before, new: hunk.after }).collect()
 }
 
+/// The new lines that stand opposite `old` ones: all of each edit that those touch.
+pub fn opposite(edits: &[Edit], old: Range<u32>) -> Range<u32> {
+    let after = |edit: &Edit, line: u32| edit.new.end + line.saturating_sub(edit.old.end);
+    let start = match edits.iter().rfind(|edit| edit.old.start <= old.start) {
+        Some(edit) if old.start < edit.old.end => edit.new.start,
+        Some(edit) => after(edit, old.start),
+        None => old.start,
+    };
+    start..edits.iter().rfind(|edit| edit.old.start < old.end).map_or(old.end, |edit| after(edit, old.end))
+}
+
 /// The line numbers, old and new, of each row of each hunk.
 pub fn layout(edits: &[Edit], new_length: usize) -> Vec<Vec<(Option<u32>, Option<u32>)>> {
     let context =
@@ -186,6 +197,13 @@ mod tests {
             }
         }
         patch
+    }
+
+    #[test]
+    fn old_lines_stand_opposite_the_edits_that_they_touch() {
+        let edits = [Edit { old: 0..0, new: 0..2 }, Edit { old: 3..5, new: 5..5 }, Edit { old: 7..9, new: 7..10 }];
+        let opposites = [0..1, 3..4, 2..6, 8..9, 9..10].map(|old| opposite(&edits, old));
+        assert_eq!(opposites, [2..3, 5..5, 4..6, 7..10, 10..11]);
     }
 
     proptest! {

@@ -1,6 +1,6 @@
 //! The text that the agent gets.
 
-use super::api::{Anchor, AnchorState, Comment, Decision, Placed, Side};
+use super::api::{Anchor, AnchorState, Comment, Decision, Lines, Placed, Side};
 use super::request::Subject;
 use crate::text::fenced;
 
@@ -69,20 +69,22 @@ fn item(number: usize, placed: &Placed) -> String {
     parts.join("\n\n")
 }
 
+/// `a.js, lines 3-4`
+pub fn describe_place(anchor: &Anchor, lines: Option<Lines>) -> String {
+    let Some(Lines { start, end }) = lines else { return anchor.path.clone() };
+    let span = if start == end { format!("line {start}") } else { format!("lines {start}-{end}") };
+    format!("{}, {span}{}", anchor.path, if anchor.side == Side::Old { " of the old version" } else { "" })
+}
+
 fn place(anchor: &Anchor, placed: &Placed) -> String {
-    let Some(lines) = placed.lines.or(anchor.lines) else { return anchor.path.clone() };
-    let span = if lines.start == lines.end {
-        format!("line {}", lines.start)
-    } else {
-        format!("lines {}-{}", lines.start, lines.end)
-    };
-    let side = if anchor.side == Side::Old { " of the old version" } else { "" };
+    let lines = placed.lines.or(anchor.lines);
     let state = match placed.state {
+        _ if lines.is_none() => "",
         AnchorState::Changed => " (edited since I commented)",
         AnchorState::Gone => " (as it was when I commented)",
         AnchorState::Untouched => "",
     };
-    format!("{}, {span}{side}{state}", anchor.path)
+    describe_place(anchor, lines) + state
 }
 
 fn quoted(anchor: &Anchor) -> Option<String> {
@@ -101,7 +103,7 @@ fn quoted(anchor: &Anchor) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::review::api::{Lines, Quote};
+    use crate::review::api::Quote;
 
     fn placed(comment: Comment, lines: Option<Lines>, state: AnchorState) -> Placed {
         Placed { comment, file: None, lines, state, round: None }

@@ -5,7 +5,7 @@ use super::{diff, markdown};
 use crate::git::changes::{SUBMODULE, SYMLINK};
 use crate::git::patch::FilePatch;
 use crate::sys::Bytes;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::text::{self, decode};
 
 pub const MAX_FILE_BYTES: usize = 2 << 20;
@@ -120,11 +120,11 @@ pub struct File {
     pub summary: api::File,
     pub source: Source,
     pub digest: String,
-    edits: Vec<diff::Edit>,
+    pub edits: Vec<diff::Edit>,
 }
 
 impl File {
-    pub async fn new(id: u32, source: Source, ignore_whitespace: bool, pace: &mut Pace) -> Self {
+    pub async fn new(id: u32, source: Source, ignore_whitespace: bool) -> Self {
         let summary = api::File {
             id,
             path: source.path.clone(),
@@ -144,7 +144,7 @@ impl File {
         {
             file.summary.notes.push(format!("The mode changed from {:o} to {:o}.", old.mode, new.mode));
         }
-        if let Err((content, note)) = file.measure(ignore_whitespace, pace).await {
+        if let Err((content, note)) = file.measure(ignore_whitespace).await {
             (file.summary.content, file.summary.rows, file.edits) = (content, 0, Vec::new());
             file.summary.notes.extend(note);
         }
@@ -152,7 +152,7 @@ impl File {
     }
 
     /// Fills in the counts, or says why the file has no rows.
-    async fn measure(&mut self, ignore_whitespace: bool, pace: &mut Pace) -> Result<(), (Content, Option<String>)> {
+    async fn measure(&mut self, ignore_whitespace: bool) -> Result<(), (Content, Option<String>)> {
         let (source, summary) = (&self.source, &mut self.summary);
         for version in source.old.iter().chain(&source.new) {
             match &version.body {
@@ -177,7 +177,7 @@ impl File {
                     summary.notes.extend(long_lines_note(old_lines.iter().chain(&new_lines).copied()));
                     summary.generated |=
                         !source.is_document && new_lines.iter().take(5).any(|line| says_generated(line));
-                    pace.breathe().await;
+                    pace::breathe().await;
                     if source.is_markdown {
                         match markdown::over_limit(&new) {
                             Some(note) => summary.notes.push(note),
@@ -232,13 +232,13 @@ impl File {
         }
     }
 
-    pub async fn body(&self, pace: &mut Pace) -> FileBody {
+    pub async fn body(&self) -> FileBody {
         let mut hunks = self.hunks();
         for (old, new) in hunks.iter_mut().flat_map(|hunk| diff::replaced_pairs(&mut hunk.rows)) {
-            pace.breathe().await;
+            pace::breathe().await;
             diff::mark_words(old, new);
         }
-        pace.breathe().await;
+        pace::breathe().await;
         let is_shown = matches!(self.summary.content, Content::Text | Content::Markdown);
         let new = self.source.new.as_ref().filter(|_| is_shown).and_then(|_| self.source.text(Side::New));
         FileBody {

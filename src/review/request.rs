@@ -113,6 +113,16 @@ pub struct Outcome {
     pub tree: Option<crate::ledger::Tree>,
 }
 
+/// Feedback on its way, as it is noted in the draft in case of a crash.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sending {
+    pub session: Option<String>,
+    pub at_ms: u64,
+    /// Of [`Outcome::feedback`].
+    pub digest: String,
+}
+
 /// Whoever asked for a review.
 #[async_trait(?Send)]
 pub trait Caller {
@@ -125,6 +135,11 @@ pub trait Caller {
 
     /// How many comments the draft holds, each time that changes.
     async fn unsent(&self, _count: usize) {}
+
+    /// Whether feedback that an earlier review was sending when it was cut off is known to have arrived.
+    async fn has_arrived(&self, _sending: &Sending) -> bool {
+        false
+    }
 }
 
 /// Shows a review until a decision has been delivered. Dropping the future closes the review.

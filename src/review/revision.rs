@@ -4,14 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::anchor;
 use super::api::{Anchor, AnchorState, Comment, Lines, Match, Matches, Placed, Side, View};
 use super::file::{File, Source, Version};
 use super::load::{self, Loaded};
 use super::request::{Request, Subject};
-use super::saved::RoundFile;
+use super::saved::{Opposite, Round, RoundFile};
+use super::{anchor, diff};
 use crate::Result;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 
 const MAX_MATCHES: usize = 1000;
 
@@ -49,12 +49,12 @@ impl Revision {
             source.old = last_seen(&source.path).filter(|_| has_changed(&source.path, &source.digest()));
         }
         let measure = async |sources: Vec<Source>| {
-            let (mut files, mut pace) = (Vec::new(), Pace::start());
+            let mut files = Vec::new();
             for (source, id) in sources.into_iter().zip(0..) {
-                let mut file = File::new(id, source, view.ignore_whitespace, &mut pace).await;
+                let mut file = File::new(id, source, view.ignore_whitespace).await;
                 file.summary.changed_since_last_look = has_looked.then(|| has_changed(&file.source.path, &file.digest));
                 files.push(file);
-                pace.breathe().await;
+                pace::breathe().await;
             }
             Rc::<[File]>::from(files)
         };
@@ -62,16 +62,15 @@ impl Revision {
         let mut files = all.clone();
         if loaded.view.since_last_look {
             let changed = all.iter().filter(|file| file.summary.changed_since_last_look == Some(true));
-            let mut sources: Vec<Source> = changed.map(|file| file.source.clone()).collect();
+            let mut sources: Vec<Source> = pace::collect(changed.map(|file| file.source.clone())).await;
             sources.extend(
                 left_the_diff(&loaded, &all, rounds)
                     .await
                     .into_iter()
                     .filter(|source| has_changed(&source.path, &source.digest())),
             );
-            let mut pace = Pace::start();
             for source in &mut sources {
-                pace.breathe().await;
+                pace::breathe().await;
                 let mode = source.new.as_ref().or(source.old.as_ref()).map(|version| version.mode);
                 if let Some(seen) = last_seen(&source.path) {
                     (source.old, source.old_path) = (Some(Version { mode: mode.unwrap_or(seen.mode), ..seen }), None);
@@ -91,6 +90,10 @@ impl Revision {
         self.files.iter().find(|file| file.source.path == path).or_else(renamed)
     }
 
+    fn file_in_any_view(&self, path: &str) -> Option<&File> {
+        self.file(path).or_else(|| self.all.iter().find(|file| file.source.path == path))
+    }
+
     /// Fills in the quote of a new comment.
     pub fn quote(&self, anchor: &mut Anchor) {
         if let (None, Some(lines), Some(file)) = (&anchor.quote, anchor.lines, self.file(&anchor.path)) {
@@ -98,17 +101,39 @@ impl Revision {
         }
     }
 
-    pub async fn place<'a>(&self, comments: impl Iterator<Item = (Option<u32>, &'a Comment)>) -> Vec<Placed> {
-        let (mut placed, mut pace) = (Vec::new(), Pace::start());
-        for (round, comment) in comments {
-            let (file, lines, state) = comment
-                .anchor
-                .as_ref()
-                .map_or((None, None, AnchorState::Untouched), |anchor| self.remembered_place(anchor));
-            placed.push(Placed { comment: comment.clone(), file, lines, state, round });
-            pace.breathe().await;
-        }
-        placed
+    pub async fn place<'a>(&self, comments: impl IntoIterator<Item = &'a Comment>) -> Vec<Placed> {
+        pace::collect(comments.into_iter().map(|comment| self.placed(comment))).await
+    }
+
+    pub async fn place_earlier(&self, last: &Round) -> Vec<Placed> {
+        let placed = last.comments.iter().map(|(round, comment)| {
+            let mut placed = Placed { round: Some(*round), ..self.placed(comment) };
+            if let Some(Opposite { line, quote }) = last.opposite(*round, comment)
+                && let Some(file) = comment.anchor.as_ref().and_then(|anchor| self.file_in_any_view(&anchor.path))
+            {
+                let is_intact = anchor::is_intact(&file.source.numbered(Side::New), quote, *line);
+                placed.lines = placed.lines.filter(|_| placed.state == AnchorState::Untouched);
+                placed.state = if is_intact { AnchorState::Untouched } else { AnchorState::Changed };
+            }
+            placed
+        });
+        pace::collect(placed).await
+    }
+
+    /// `None` unless `comment` is on lines of the old side, in a file that is known whole.
+    pub fn opposite(&self, comment: &Comment) -> Option<Opposite> {
+        let anchor = comment.anchor.as_ref().filter(|anchor| anchor.side == Side::Old)?;
+        let file = self.file(&anchor.path).filter(|file| file.source.patch.is_none())?;
+        let lines = self.placed(comment).lines?;
+        let span = diff::opposite(&file.edits, lines.start - 1..lines.end);
+        let quote = anchor::quote_span(&file.source.numbered(Side::New), span.start as usize..span.end as usize)?;
+        Some(Opposite { line: span.start + 1, quote })
+    }
+
+    fn placed(&self, comment: &Comment) -> Placed {
+        let general = (None, None, AnchorState::Untouched);
+        let (file, lines, state) = comment.anchor.as_ref().map_or(general, |anchor| self.remembered_place(anchor));
+        Placed { comment: comment.clone(), file, lines, state, round: None }
     }
 
     fn remembered_place(&self, anchor: &Anchor) -> Place {
@@ -121,8 +146,7 @@ impl Revision {
     }
 
     fn find_place(&self, anchor: &Anchor) -> Place {
-        let listed = self.file(&anchor.path);
-        let Some(file) = listed.or_else(|| self.all.iter().find(|file| file.source.path == anchor.path)) else {
+        let Some(file) = self.file_in_any_view(&anchor.path) else {
             return (None, None, AnchorState::Gone);
         };
         let (lines, state) = match (anchor.lines, &anchor.quote) {
@@ -130,11 +154,11 @@ impl Revision {
             (Some(_), None) => (None, AnchorState::Gone),
             (None, _) => (None, AnchorState::Untouched),
         };
-        (listed.map(|file| file.summary.id), lines, state)
+        (self.file(&anchor.path).map(|file| file.summary.id), lines, state)
     }
 
     pub async fn search(&self, query: &str) -> Matches {
-        let (query, mut matches, mut pace) = (query.to_lowercase(), Vec::new(), Pace::start());
+        let (query, mut matches) = (query.to_lowercase(), Vec::new());
         for file in self.files.iter().filter(|_| !query.is_empty()) {
             let lines: Vec<(Side, u32, String)> = match file.source.is_document {
                 true => {
@@ -156,7 +180,7 @@ impl Revision {
                 matches.truncate(MAX_MATCHES);
                 return Matches { matches, truncated: true };
             }
-            pace.breathe().await;
+            pace::breathe().await;
         }
         Matches { matches, truncated: false }
     }
@@ -165,11 +189,12 @@ impl Revision {
 /// The files of the last round that have since been reverted, committed or removed, as they are now.
 async fn left_the_diff(loaded: &Loaded, all: &[File], rounds: &RoundFile) -> Vec<Source> {
     let Some(snapshot) = loaded.snapshot.as_ref().filter(|_| loaded.shows_disk) else { return Vec::new() };
-    let listed: BTreeSet<&String> = all.iter().map(|file| &file.source.path).collect();
+    let listed: BTreeSet<&String> = pace::collect(all.iter().map(|file| &file.source.path)).await;
     let (mut sources, budget) = (Vec::new(), Cell::new(load::MAX_TOTAL_BYTES));
     for path in rounds.last.files.keys().filter(|path| !listed.contains(path)) {
         let new = load::read_from_disk(&snapshot.root, path.as_bytes(), &budget).await;
         sources.push(Source { path: path.clone(), new, ..Source::default() });
+        pace::breathe().await;
     }
     sources
 }

@@ -4,6 +4,7 @@ use js_sys::Uint8Array;
 use wasm_bindgen::JsCast;
 
 use super::js::{Js, args};
+use super::pace;
 use super::shim::builtin;
 
 /// Cloning and slicing share the bytes.
@@ -18,6 +19,18 @@ impl Bytes {
     pub fn concat(parts: &[Bytes]) -> Self {
         let joined = builtin("node:buffer").get("Buffer").call("concat", args![Js::array(parts)]);
         Self::from_js(joined.expect("every part is a Uint8Array"))
+    }
+
+    /// [`Bytes::concat`] for any amount: it yields to the host between parts.
+    pub async fn gather(parts: &[Bytes]) -> Self {
+        let [_, _, ..] = parts else { return Self::concat(parts) };
+        let (joined, mut offset) = (Uint8Array::new_with_length(parts.iter().map(|part| part.0.length()).sum()), 0);
+        for part in parts {
+            joined.set(&part.0, offset);
+            offset += part.0.length();
+            pace::breathe().await;
+        }
+        Self(joined)
     }
 
     pub fn len(&self) -> usize {

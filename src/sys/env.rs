@@ -23,6 +23,10 @@ pub fn remove(name: &str) {
 
 /// `SIGNOFF_<name>`, else `PLANNOTATOR_<name>`.
 pub fn setting(name: &str) -> Option<String> {
+    setting_from(&var, name)
+}
+
+pub fn setting_from(var: &dyn Fn(&str) -> Option<String>, name: &str) -> Option<String> {
     var(&format!("SIGNOFF_{name}")).or_else(|| var(&format!("PLANNOTATOR_{name}")))
 }
 

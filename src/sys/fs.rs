@@ -206,8 +206,8 @@ impl File {
     }
 
     async fn open(path: &str, flags: &str, mode: u32) -> Result<Self> {
-        let handle = call("open", args![path, flags, mode]).await?;
-        Ok(Self { _open: Owned::new(handle.bind("close", &[])), handle })
+        let opening = builtin("node:fs/promises").call("open", args![path, flags, mode])?;
+        Ok(Self { _open: Owned::file(&opening), handle: opening.settle().await? })
     }
 
     pub async fn write(&self, content: &Bytes) -> Result<()> {

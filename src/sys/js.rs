@@ -17,6 +17,13 @@ pub(crate) use args;
 /// The code of the error from calling a method that is not there.
 pub const UNSUPPORTED: &str = "unsupported";
 
+#[wasm_bindgen]
+extern "C" {
+    /// With a plain `JsValue` as its result, each exception would leak a slot of wasm-bindgen's table.
+    #[wasm_bindgen(catch, js_namespace = Reflect)]
+    fn apply(function: &Function, this: &JsValue, arguments: &JsValue) -> Result<Option<Object>, JsValue>;
+}
+
 #[derive(Clone)]
 pub struct Js(pub JsValue);
 
@@ -43,7 +50,7 @@ impl Js {
         Self(value.serialize(&serializer).unwrap_or(JsValue::UNDEFINED))
     }
 
-    /// A function of up to three arguments. The garbage collector frees it, so no caller can outlive it.
+    /// A function of up to three arguments, for the host to keep. Only the garbage collector frees it.
     pub fn function(body: impl Fn([Js; 3]) -> Js + 'static) -> Self {
         let closure = move |a, b, c| body([Js(a), Js(b), Js(c)]).0;
         Self(Closure::<dyn Fn(JsValue, JsValue, JsValue) -> JsValue>::new(closure).into_js_value())
@@ -132,7 +139,10 @@ impl Js {
     fn apply(&self, this: &Js, arguments: &[Js], name: &str) -> Result<Js> {
         let missing = || Error::new(format!("this host has no `{name}`")).with_code(UNSUPPORTED);
         let function = self.0.dyn_ref::<Function>().ok_or_else(missing)?;
-        caught(Reflect::apply(function, &this.0, Self::array(arguments).0.unchecked_ref::<Array>()))
+        caught(
+            apply(function, &this.0, &Self::array(arguments).0)
+                .map(|result| result.map_or(JsValue::UNDEFINED, Into::into)),
+        )
     }
 
     pub fn construct(&self, arguments: &[Js]) -> Result<Js> {
@@ -146,15 +156,6 @@ impl Js {
     pub fn bind(&self, method: &str, arguments: &[Js]) -> Js {
         let all: Vec<Js> = std::iter::once(self).chain(arguments).cloned().collect();
         self.get(method).call("bind", &all).unwrap_or(Self::UNDEFINED)
-    }
-
-    /// Listens to a Node event emitter.
-    pub fn on(&self, event: &str, listener: impl Fn([Js; 3]) + 'static) {
-        let listener = Self::function(move |arguments| {
-            listener(arguments);
-            Self::UNDEFINED
-        });
-        let _ = self.call("on", args![event, listener]);
     }
 
     /// Awaits this value, whether or not it is a promise.

@@ -2,11 +2,13 @@
 
 mod bytes;
 pub mod env;
+pub mod events;
 pub mod fetch;
 pub mod fs;
 pub mod js;
 pub mod log;
 pub mod loopback;
+pub mod pace;
 pub mod path;
 pub mod process;
 pub mod random;

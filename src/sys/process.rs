@@ -1,16 +1,14 @@
 //! Child processes, started with argument lists. Dropping a child kills it.
 
-use std::cell::Cell;
-
-use futures::channel::oneshot;
-use futures::future::{FutureExt, Shared};
+use futures::future::{FutureExt, LocalBoxFuture, Shared};
 use serde_json::json;
 
+use super::events::{Events, ignore_errors};
 use super::js::{Js, args};
 use super::shim::{Owned, builtin};
 use super::stream::Reader;
-use super::{Bytes, env};
-use crate::{Error, Result};
+use super::{Bytes, env, pace};
+use crate::Result;
 
 /// Whoever has these can drive the host or its session, so no child inherits them.
 const NEVER_INHERITED: [&str; 4] = [
@@ -101,8 +99,7 @@ impl Command {
     pub fn spawn(&self) -> Result<Child> {
         let stdin = if self.piped_stdin { "pipe" } else { "ignore" };
         let process = self.start([stdin, "pipe", "pipe"], self.own_group && !env::is_windows())?;
-        // Writing to a child that has exited is an `error` event, which ends the host if nobody listens.
-        process.get("stdin").on("error", |_| ());
+        [&process, &process.get("stdin")].into_iter().for_each(ignore_errors);
         let pipes = ["stdin", "stdout", "stderr"].map(|name| Owned::new(process.get(name).bind("destroy", &[])));
         let handle = Handle { exit: exit_of(&process), process: process.clone(), own_group: self.own_group };
         Ok(Child {
@@ -116,6 +113,7 @@ impl Command {
 
     /// Runs to the end. More than `limit` bytes on stdout is an error.
     pub async fn output(&self, input: Option<&str>, limit: usize) -> Result<Output> {
+        pace::breathe().await;
         let mut child = Self { piped_stdin: input.is_some(), ..self.clone() }.spawn()?;
         if let Some(input) = input {
             child.write(input);
@@ -129,23 +127,17 @@ impl Command {
     /// Starts a program that belongs to the user, such as their browser, and lets go of it.
     pub fn launch(&self) -> Result<()> {
         let process = self.start(["ignore"; 3], true)?;
-        process.on("error", |_| ());
+        ignore_errors(&process);
         process.call("unref", &[]).map(drop)
     }
 }
 
-fn exit_of(process: &Js) -> Shared<oneshot::Receiver<Result<Exit>>> {
-    let (sender, receiver) = oneshot::channel();
-    let sender = std::rc::Rc::new(Cell::new(Some(sender)));
-    for event in ["exit", "error"] {
-        let sender = sender.clone();
-        process.on(event, move |[first, signal, _]| {
-            let exit = Exit { code: first.number().map(|code| code as i32), signal: signal.string() };
-            let result = if event == "exit" { Ok(exit) } else { Err(first.into_error()) };
-            sender.take().map(|sender| sender.send(result));
-        });
-    }
-    receiver.shared()
+fn exit_of(process: &Js) -> Shared<LocalBoxFuture<'static, Result<Exit>>> {
+    let events = Events::new(process, &["exit", "error"], |name, [first, signal]| match name {
+        "exit" => Ok(Exit { code: first.number().map(|code| code as i32), signal: signal.string() }),
+        _ => Err(first.into_error()),
+    });
+    events.first().boxed_local().shared()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -193,7 +185,7 @@ impl Child {
 pub struct Handle {
     process: Js,
     own_group: bool,
-    exit: Shared<oneshot::Receiver<Result<Exit>>>,
+    exit: Shared<LocalBoxFuture<'static, Result<Exit>>>,
 }
 
 impl Handle {
@@ -208,7 +200,7 @@ impl Handle {
 
     /// Resolves when the child itself has exited. Its own children may still hold its output open.
     pub async fn wait(&self) -> Result<Exit> {
-        self.exit.clone().await.unwrap_or_else(|_| Err(Error::new("the process was lost")))
+        self.exit.clone().await
     }
 
     /// Sends `SIGTERM`, `SIGKILL`, … to the child, or to its group if it has its own.

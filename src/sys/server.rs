@@ -1,40 +1,37 @@
 //! An HTTP server on loopback. Dropping it frees the port and ends its connections.
 
-use std::cell::Cell;
-
 use futures::StreamExt;
-use futures::channel::{mpsc, oneshot};
-use futures::future::{FutureExt, Shared};
+use futures::future::{FutureExt, LocalBoxFuture, Shared};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use super::Bytes;
+use super::events::{Events, ignore_errors};
 use super::js::{Js, args};
 use super::shim::{Owned, builtin};
 use super::stream::Reader;
+use super::{Bytes, pace};
 use crate::{Error, Result};
 
 pub struct Server {
     pub port: u16,
-    requests: mpsc::UnboundedReceiver<Request>,
+    requests: Events<Request>,
     _listening: [Owned; 2],
 }
 
 impl Server {
     /// Port 0 takes any free one. A port in use is an error with code `EADDRINUSE`.
     pub async fn listen(port: u16) -> Result<Self> {
+        pace::breathe().await;
         let server = builtin("node:http").call("createServer", &[])?;
-        let (sender, requests) = mpsc::unbounded();
-        server.on("request", move |[incoming, outgoing, _]| {
-            drop(sender.unbounded_send(Request::new(incoming, outgoing)))
+        ignore_errors(&server);
+        let requests = Events::new(&server, &["request"], |_, [incoming, outgoing]| Request::new(incoming, outgoing));
+        let start = Events::new(&server, &["listening", "error"], |name, [error, _]| match name {
+            "listening" => Ok(()),
+            _ => Err(error.into_error()),
         });
-        let (started, mut start) = mpsc::unbounded();
-        let failed = started.clone();
-        server.on("listening", move |_| drop(started.unbounded_send(Ok(()))));
-        server.on("error", move |[error, ..]| drop(failed.unbounded_send(Err(error.into_error()))));
         let listening = ["closeAllConnections", "close"].map(|method| Owned::new(server.bind(method, &[])));
         server.call("listen", args![port, "127.0.0.1"])?;
-        start.next().await.transpose()?;
+        start.first().await?;
         let port = server.call("address", &[])?.get("port").number().unwrap_or_default() as u16;
         Ok(Self { port, requests, _listening: listening })
     }
@@ -52,19 +49,17 @@ pub struct Request {
     query: String,
     incoming: Js,
     outgoing: Js,
-    closed: Shared<oneshot::Receiver<()>>,
+    closed: Shared<LocalBoxFuture<'static, ()>>,
 }
 
 impl Request {
     fn new(incoming: Js, outgoing: Js) -> Self {
         let target = incoming.text("url");
         let (path, query) = target.split_once('?').unwrap_or((&target, ""));
-        let (sender, closed) = oneshot::channel();
-        let sender = Cell::new(Some(sender));
-        outgoing.on("close", move |_| drop(sender.take()));
-        outgoing.on("error", |_| ());
+        ignore_errors(&outgoing);
+        let closed = Events::new(&outgoing, &["close"], |_, _| ()).first().boxed_local().shared();
         let method = incoming.text("method");
-        Self { method, path: path.into(), query: query.into(), incoming, outgoing, closed: closed.shared() }
+        Self { method, path: path.into(), query: query.into(), incoming, outgoing, closed }
     }
 
     /// `name` in lower case.
@@ -128,7 +123,7 @@ impl Request {
 
     /// Resolves once the response has been sent in full, or the client has gone.
     pub fn closed(&self) -> impl Future<Output = ()> + use<> {
-        self.closed.clone().map(drop)
+        self.closed.clone()
     }
 
     /// Ends the response. One that was never started is a 503.

@@ -12,6 +12,8 @@ extern "C" {
     #[wasm_bindgen(js_namespace = shim)]
     fn disown(release: &JsValue);
     #[wasm_bindgen(js_namespace = shim)]
+    fn closer(opening: &JsValue) -> JsValue;
+    #[wasm_bindgen(js_namespace = shim)]
     fn panicked(message: &str);
     /// The directory of the installed package.
     #[wasm_bindgen(js_namespace = shim, js_name = packageDirectory)]
@@ -39,6 +41,12 @@ impl Owned {
     pub fn new(release: Js) -> Self {
         own(&release.0);
         Self(release)
+    }
+
+    /// Closes the file that `opening` resolves to, even if that is later. One that is left to the garbage collector
+    /// is an uncaught exception in the host.
+    pub fn file(opening: &Js) -> Self {
+        Self::new(Js(closer(&opening.0)))
     }
 }
 

@@ -1,52 +1,44 @@
 //! Reading a Node stream at our own pace, so that a fast writer waits instead of filling memory.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
-use std::task::{Poll, Waker};
+use std::task::Poll;
+
+use futures::StreamExt;
 
 use super::Bytes;
+use super::events::{Events, ignore_errors};
 use super::fs::TOO_LARGE;
 use super::js::Js;
 use crate::{Error, Result};
 
 pub struct Reader {
     stream: Js,
-    state: Rc<State>,
-}
-
-#[derive(Default)]
-struct State {
-    waker: RefCell<Option<Waker>>,
-    ended: Cell<bool>,
-    error: RefCell<Option<Error>>,
+    /// `None` for more to read, else how the stream has ended.
+    events: Events<Option<Result<()>>>,
+    end: Option<Result<()>>,
 }
 
 impl Reader {
     pub(super) fn new(stream: Js) -> Self {
-        let state = Rc::new(State::default());
-        for event in ["readable", "end", "close", "error"] {
-            let state = state.clone();
-            stream.on(event, move |[error, ..]| {
-                state.ended.set(state.ended.get() || event != "readable");
-                if event == "error" {
-                    state.error.replace(Some(error.into_error()));
-                }
-                state.waker.take().into_iter().for_each(Waker::wake);
-            });
-        }
+        ignore_errors(&stream);
+        let events = Events::new(&stream, &["readable", "end", "close", "error"], |name, [error, _]| match name {
+            "readable" => None,
+            "error" => Some(Err(error.into_error())),
+            _ => Some(Ok(())),
+        });
         // A program that could not start has no streams.
-        state.ended.set(stream.is_absent());
-        Self { stream, state }
+        Self { end: stream.is_absent().then_some(Ok(())), stream, events }
     }
 
     /// The next piece, or `None` at the end. Dropping this future loses nothing.
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
-        std::future::poll_fn(|context| match self.stream.call("read", &[]) {
-            Ok(piece) if !piece.is_absent() => Poll::Ready(Ok(Some(Bytes::from_js(piece)))),
-            _ if self.state.ended.get() => Poll::Ready(self.state.error.take().map_or(Ok(None), Err)),
-            _ => {
-                self.state.waker.replace(Some(context.waker().clone()));
-                Poll::Pending
+        std::future::poll_fn(|context| {
+            while let Poll::Ready(Some(end)) = self.events.poll_next_unpin(context) {
+                self.end = self.end.take().into_iter().chain(end).reduce(Result::and);
+            }
+            match (self.stream.call("read", &[]), &mut self.end) {
+                (Ok(piece), _) if !piece.is_absent() => Poll::Ready(Ok(Some(Bytes::from_js(piece)))),
+                (_, Some(end)) => Poll::Ready(std::mem::replace(end, Ok(())).map(|()| None)),
+                (_, None) => Poll::Pending,
             }
         })
         .await
@@ -64,7 +56,7 @@ impl Reader {
             }
             pieces.push(piece);
         }
-        Ok(Bytes::concat(&pieces))
+        Ok(Bytes::gather(&pieces).await)
     }
 
     /// The first `limit` bytes. The rest is read and thrown away.

@@ -32,24 +32,3 @@ pub async fn timeout<T>(ms: u64, future: impl Future<Output = T>) -> Option<T> {
         Either::Right(_) => None,
     }
 }
-
-/// Lets a long loop share the thread with the host.
-pub struct Pace {
-    since_ms: u64,
-}
-
-impl Pace {
-    const SLICE_MS: u64 = 5;
-
-    pub fn start() -> Self {
-        Self { since_ms: now_ms() }
-    }
-
-    /// Call this every iteration: it pauses only when the time slice is used up.
-    pub async fn breathe(&mut self) {
-        if now_ms().abs_diff(self.since_ms) >= Self::SLICE_MS {
-            sleep(0).await;
-            *self = Self::start();
-        }
-    }
-}

@@ -1,6 +1,7 @@
 // An installed package is one module for all projects, so this runs on the packed tarball.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -36,7 +37,9 @@ test("a panic ends its own project's calls and servers, and nothing else", async
   assert.doesNotMatch(host.log(), /uncaught exception|unhandled rejection/);
 });
 
-// The moment is too short to hit on purpose in a real host, so this calls the package as a host would.
+// The moments below are too short to hit on purpose in a real host, so these call the package as a host would.
+const builtPlugin = async () => (await import(pathToFileURL(path.join(pkg, "index.js")))).default;
+
 test("a hook that is under way when the plugin is stopped lets its turn go on", { timeout: 60_000 }, async () => {
   process.env.SIGNOFF_STATE_DIR = scratch();
   const hooks = {};
@@ -45,10 +48,33 @@ test("a hook that is under way when the plugin is stopped lets its turn go on", 
     hook: (name, hook) => (hooks[name] = hook),
     get: () => new Promise(() => (isWaiting = true)),
   };
-  const { default: plugin } = await import(pathToFileURL(path.join(pkg, "index.js")));
-  const cleanup = await plugin.setup({ session, location: { directory: scratch() } });
+  const cleanup = await (await builtPlugin()).setup({ session, location: { directory: scratch() } });
   const pending = hooks["experimental.idle"]({ sessionID: "ses_1" });
   await until(() => isWaiting, "the hook to reach the host");
   await cleanup();
   assert.equal(await pending, undefined);
+});
+
+test("a file that is being opened when the plugin is stopped gets closed", { timeout: 60_000 }, async (t) => {
+  process.env.SIGNOFF_STATE_DIR = scratch();
+  const { open } = fs.promises;
+  let file;
+  let release;
+  t.mock.method(fs.promises, "open", async (...args) => {
+    file = await open(...args);
+    await new Promise((resolve) => (release = resolve));
+    return file;
+  });
+  const commands = {};
+  const location = { directory: scratch() };
+  const cleanup = await (await builtPlugin()).setup({
+    location,
+    session: { get: async () => ({ id: "ses_1", location }) },
+    command: { transform: async (edit) => edit({ add: (command) => (commands[command.name] = command) }) },
+  });
+  commands["signoff-check"].execute({ sessionID: "ses_1", prompt: { text: "off" } }).catch(() => {});
+  await until(() => release, "the ledger to be opened");
+  await cleanup();
+  release();
+  await until(() => file.fd === -1, "the file to be closed", 10_000);
 });

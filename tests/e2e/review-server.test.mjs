@@ -160,6 +160,27 @@ test("the next round shows what changed, keeps what was viewed, and follows the 
   assert.deepEqual((await second.call("api/view", {})).draft.viewed, []);
 });
 
+test("a comment on the old side is changed once the agent has changed what stands opposite it", async (t) => {
+  const code = (first, second, top = "") => `${top}a();\n${first}b();\nc();\nd();\ne();\n${second}f();\n`;
+  const repo = createRepo({ file: code("guard();\n", "log();\n") }, { file: code("", "") });
+  const options = { cwd: repo.dir, home: scratch() };
+  const first = await cliReview(t, ["review"], options);
+  for (const [body, line] of Object.entries({ restored: 2, context: 4, ignored: 7 }))
+    await first.comment(body, "file", line, line, { side: "old" });
+  await first.decide("annotated");
+  await first.finished;
+
+  repo.write({ file: code("guard();\n", "", "// top\n") });
+  const second = await cliReview(t, ["review"], options);
+  for (const sinceLastLook of [false, true]) {
+    const { earlier } = await second.call("api/view", { sinceLastLook });
+    assert.deepEqual(
+      earlier.map(({ comment, state }) => `${comment.body} ${state}`),
+      ["restored changed", "context untouched", "ignored untouched"],
+    );
+  }
+});
+
 test("files, a folder, a name with spaces and a plan open from a shell", async (t) => {
   const cwd = scratch();
   writeFiles(cwd, {

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::git::Git;
 use crate::git::objects::Object;
 use crate::ledger::{Baseline, Script, Snapshot, TestCensus};
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::sys::{fs, path};
 
 const MAX_FILE_BYTES: usize = 512 << 10;
@@ -104,12 +104,12 @@ async fn in_commit(root: &str, commit: &str, paths: &[&String]) -> Result<BTreeM
     let ids = git.run(&["cat-file", "--batch-check=%(objectname)"], Some(&request)).await?.text();
     let found = paths.into_iter().zip(ids.lines()).filter(|(_, id)| !id.contains(' '));
     let (paths, ids): (Vec<&String>, Vec<&str>) = found.unzip();
-    let (objects, mut pace) = (git.objects(&ids, MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?, Pace::start());
+    let objects = git.objects(&ids, MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?;
     for (path, id) in paths.into_iter().zip(ids) {
         if let Some(Object::Content(content)) = objects.get(id) {
             files.insert(path.clone(), census::take(&crate::text::decode(&content.to_vec()).unwrap_or_default()));
         }
-        pace.breathe().await;
+        pace::breathe().await;
     }
     Ok(files)
 }

@@ -1,23 +1,13 @@
 //! The files that a command runs, as opposed to those that it only looks at.
 
-const INTERPRETERS: [&str; 16] = [
-    "sh", "bash", "zsh", "dash", "source", ".", "node", "bun", "deno", "tsx", "python", "python3", "ruby", "perl",
-    "php", "pwsh",
-];
-const LEADERS: [&str; 13] =
-    ["!", "if", "then", "else", "do", "time", "timeout", "env", "exec", "nice", "npx", "uv", "run"];
+use crate::shell;
 
 /// Paths, from the command's directory, that may be scripts of `command`. Most do not exist.
 pub fn named_in(command: &str) -> Vec<String> {
     let (mut paths, mut directory) = (Vec::new(), String::new());
-    for simple in command.split(['\n', ';', '&', '|', '(', ')']) {
-        let plain = || simple.split_whitespace().map(String::from).collect();
-        let words = shlex::split(simple).filter(|_| !simple.contains(".\\")).unwrap_or_else(plain);
-        let mut words = words.iter().map(String::as_str).filter(|word| {
-            !LEADERS.contains(word)
-                && !word.contains('=')
-                && !word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-        });
+    for words in shell::steps(command).iter().map(shell::Step::words) {
+        let mut words =
+            words.iter().map(String::as_str).filter(|word| !shell::is_lead_in(word) && !matches!(*word, "uv" | "run"));
         let files = match words.next() {
             None => continue,
             Some("cd") => {
@@ -27,8 +17,8 @@ pub fn named_in(command: &str) -> Vec<String> {
             Some("npm" | "pnpm" | "yarn") => vec!["package.json"],
             Some("make") => vec!["Makefile", "makefile", "GNUmakefile"],
             Some("just") => vec!["justfile", "Justfile"],
-            Some("bun") => words.next().into_iter().chain(["package.json"]).collect(),
-            Some(program) if INTERPRETERS.contains(&program.rsplit('/').next().unwrap_or(program)) => {
+            Some("bun" | "deno") => words.next().into_iter().chain(["package.json"]).collect(),
+            Some(program) if shell::INTERPRETERS.contains(&shell::program_name(program)) => {
                 words.next().into_iter().collect()
             }
             Some(program) => vec![program],

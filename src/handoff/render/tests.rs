@@ -117,7 +117,7 @@ fn without_a_title_the_goal_is_the_first_prompt() {
 #[test]
 fn detached_empty_and_failing_repositories_say_what_they_are() {
     let found = |output: &str| {
-        let status = status::parse(output.as_bytes());
+        let status = status::Status::of(output);
         git(&Repository::Found { branch: status.branch, head: status.head, changes: Vec::new() })
     };
     assert_eq!(

@@ -14,7 +14,7 @@ use super::{names, read};
 use crate::host::{Agent, Host, Level, Message, NewSession, Prompt, Session};
 use crate::sys::js::{Js, UNSUPPORTED};
 use crate::sys::task::Tasks;
-use crate::sys::time::{self, Pace};
+use crate::sys::{pace, time};
 use crate::{Error, Result};
 
 const ADMISSION_POLL_MS: u64 = 10;
@@ -78,10 +78,10 @@ impl Host for OpenCode1 {
     async fn messages(&self, session: &str) -> Result<Vec<Message>> {
         let items = self.api.on_session("session.messages", session).await?.items();
         let items = items.ok_or_else(|| Error::new("OpenCode did not give the session's messages as a list"))?;
-        let (mut messages, mut pace) = (Vec::with_capacity(items.len()), Pace::start());
+        let mut messages = Vec::with_capacity(items.len());
         for item in items {
             messages.extend(read::message(&item));
-            pace.breathe().await;
+            pace::breathe().await;
         }
         Ok(messages)
     }

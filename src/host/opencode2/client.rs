@@ -9,8 +9,8 @@ use super::notices::Notices;
 use super::read;
 use crate::host::{Agent, Delivery, Host, Level, Message, NewSession, Origin, Prompt, Session};
 use crate::sys::js::{Js, args};
+use crate::sys::pace;
 use crate::sys::task::Tasks;
-use crate::sys::time::Pace;
 use crate::{Error, Result};
 
 pub struct OpenCode2 {
@@ -48,6 +48,7 @@ impl Host for OpenCode2 {
     }
 
     async fn session(&self, id: &str) -> Result<Session> {
+        pace::breathe().await;
         Ok(read::session(&self.call("get", json!({ "sessionID": id })).await?))
     }
 
@@ -55,12 +56,7 @@ impl Host for OpenCode2 {
         let context = self.call("context", json!({ "sessionID": session })).await?;
         let items =
             context.items().ok_or_else(|| Error::new("OpenCode did not give the session's messages as a list"))?;
-        let (mut messages, mut pace) = (Vec::with_capacity(items.len()), Pace::start());
-        for item in items {
-            messages.push(read::message(&item));
-            pace.breathe().await;
-        }
-        Ok(messages)
+        Ok(pace::collect(items.iter().map(read::message)).await)
     }
 
     async fn create_session(&self, session: NewSession) -> Result<String> {
@@ -103,6 +99,7 @@ impl Host for OpenCode2 {
     }
 
     async fn agents(&self) -> Result<Vec<Agent>> {
+        pace::breathe().await;
         read::agents(&self.ctx).await
     }
 
@@ -116,6 +113,7 @@ impl Host for OpenCode2 {
     }
 
     async fn notice(&self, session: &str, level: Level, text: &str) {
+        pace::breathe().await;
         if self.is_busy(session).await {
             let (sessions, notices, session, text) =
                 (self.ctx.get("session"), self.notices.clone(), session.to_owned(), text.to_owned());

@@ -1,6 +1,7 @@
 //! Keeps a stored fingerprint small when something like `node_modules` is not ignored: a crowded folder becomes one entry.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 const MAX_ENTRIES: usize = 1000;
 /// The whole working tree, for when the files are spread too evenly for any folder to stand out.
@@ -9,30 +10,34 @@ const TOP: &str = "./";
 const MARK: &str = "folder:";
 
 /// `files`, with as few folders in place of their content as it takes to stay within [`MAX_ENTRIES`].
-pub fn bounded(files: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+pub fn bounded(files: &BTreeMap<String, String>) -> impl Iterator<Item = (String, String)> {
     let mut entries: Vec<&str> = files.keys().map(String::as_str).collect();
     let mut folders = Vec::new();
     while entries.len() > MAX_ENTRIES {
         let folder = crowded(&entries);
-        entries.retain(|entry| !holds(folder, entry));
-        entries.push(folder);
+        entries.splice(span(folder, &entries), [folder]);
         folders.push(folder);
     }
-    let digest_of = |entry: &str| match folders.contains(&entry) {
-        true => digest(files.iter().filter(|(file, _)| holds(entry, file))),
-        false => files[entry].clone(),
-    };
-    entries.into_iter().map(|entry| (entry.into(), digest_of(entry))).collect()
+    entries.into_iter().map(move |entry| match folders.contains(&entry) {
+        true => (entry.into(), digest(files.iter().filter(|(file, _)| holds(entry, file)))),
+        false => (entry.into(), files[entry].clone()),
+    })
 }
 
-/// The innermost folder that holds a quarter of `entries`.
+/// The innermost folder that holds a quarter of the sorted `entries`.
 fn crowded<'a>(entries: &[&'a str]) -> &'a str {
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    for entry in entries {
-        entry.match_indices('/').for_each(|(at, _)| *counts.entry(&entry[..=at]).or_default() += 1);
-    }
-    let large = counts.into_iter().filter(|(_, count)| *count >= entries.len() / 4);
+    let quarter = entries.len() / 4;
+    // A folder's entries are next to each other, so such a folder has one of these.
+    let samples = entries.iter().step_by(quarter);
+    let parents = samples.flat_map(|entry| entry.match_indices('/').map(|(at, _)| &entry[..=at]));
+    let large = parents.map(|folder| (folder, span(folder, entries).len())).filter(|(_, count)| *count >= quarter);
     large.max_by_key(|(folder, count)| (folder.matches('/').count(), *count)).map_or(TOP, |(folder, _)| folder)
+}
+
+/// Where the content of `folder` is in the sorted `entries`.
+fn span(folder: &str, entries: &[&str]) -> Range<usize> {
+    let start = entries.partition_point(|entry| *entry < folder && !holds(folder, entry));
+    start..start + entries[start..].partition_point(|entry| holds(folder, entry))
 }
 
 pub fn holds(folder: &str, path: &str) -> bool {
@@ -52,6 +57,10 @@ pub fn digest<'a>(files: impl Iterator<Item = (&'a String, &'a String)>) -> Stri
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn bounded(files: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        super::bounded(files).collect()
+    }
 
     fn files(count: usize, name: impl Fn(usize) -> String) -> BTreeMap<String, String> {
         (0..count).map(|number| (name(number), "same".into())).collect()

@@ -7,7 +7,7 @@ use super::reader::is_env_file;
 use crate::pr::diff::ChangedFile;
 use crate::pr::finding::Gap;
 use crate::pr::scope::Lens;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 
 /// About 20,000 tokens, which leaves any current model room to read around.
 const PACKET_BYTES: usize = 64_000;
@@ -50,10 +50,10 @@ pub fn unreadable(files: &[ChangedFile]) -> Vec<Gap> {
 pub async fn all_pieces(files: &[ChangedFile]) -> Vec<Piece> {
     let mut files: Vec<&ChangedFile> = files.iter().filter(|file| why_unreadable(file).is_none()).collect();
     files.sort_by_key(|file| crate::review::has_generated_name(&file.path));
-    let (mut all, mut pace) = (Vec::new(), Pace::start());
+    let mut all = Vec::new();
     for file in files {
         all.extend(pieces(file));
-        pace.breathe().await;
+        pace::breathe().await;
     }
     all
 }

@@ -11,7 +11,7 @@ use super::request::Subject;
 use crate::git::changes::{Comparison, SYMLINK};
 use crate::git::patch::{self, FilePatch};
 use crate::ledger::Snapshot;
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::sys::{fs, path};
 use crate::{Error, Result};
 
@@ -109,7 +109,7 @@ fn relative_name(agent_directory: &str, path: &str) -> String {
 }
 
 async fn from_patch(text: &str) -> Result<Vec<Source>> {
-    let (mut sources, mut pace) = (Vec::new(), Pace::start());
+    let mut sources = Vec::new();
     let mut times_seen = std::collections::BTreeMap::new();
     for mut source in patch::files(text).map(patched) {
         // A series of commits can change one file twice, and comments are anchored by path.
@@ -118,7 +118,7 @@ async fn from_patch(text: &str) -> Result<Vec<Source>> {
             source.path = format!("{} (change {time})", source.path);
         }
         sources.push(source);
-        pace.breathe().await;
+        pace::breathe().await;
     }
     if sources.is_empty() {
         return Err(Error::new("That is not a patch. Give the output of `git diff` or `diff -u`, without colours."));

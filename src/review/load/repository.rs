@@ -10,11 +10,12 @@ use futures::{StreamExt, stream};
 use super::{Loaded, MAX_TOTAL_BYTES, read_from_disk};
 use crate::git::changes::{self, Change, Comparison, SUBMODULE};
 use crate::git::objects::Object;
+use crate::git::status::Entry;
 use crate::git::{Git, NOT_A_REPOSITORY};
 use crate::ledger::Snapshot;
 use crate::review::api::{DiffType, View};
 use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
-use crate::sys::time::Pace;
+use crate::sys::pace;
 use crate::sys::{Bytes, fs, path};
 use crate::text::count;
 use crate::{Error, Result};
@@ -32,12 +33,9 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
     let git = Git::new(&snapshot.root);
     let mut view = view.clone();
     let comparison = compare(&git, &snapshot, &mut view).await?;
-    let mut pace = Pace::start();
     let mut changes = git.changes(&comparison).await?;
     if comparison.ends_on_disk() {
-        pace.breathe().await;
-        apply_status(&mut changes, &snapshot, &comparison);
-        pace.breathe().await;
+        changes = with_status(changes, &snapshot, &comparison).await;
     }
 
     let mut notes = Vec::new();
@@ -151,36 +149,32 @@ async fn compare(git: &Git, snapshot: &Snapshot, view: &mut View) -> Result<Comp
 }
 
 /// Adds untracked files, and drops those that were only touched: the plumbing cannot tell without writing the index.
-fn apply_status(changes: &mut Vec<Change>, snapshot: &Snapshot, comparison: &Comparison) {
+async fn with_status(changes: Vec<Change>, snapshot: &Snapshot, comparison: &Comparison) -> Vec<Change> {
     let entries = &snapshot.status.entries;
-    if matches!(comparison, Comparison::TreeToDisk(tree) if Some(tree) == snapshot.tree.head.as_ref())
-        || *comparison == Comparison::IndexToDisk
-    {
-        let is_relevant =
-            |entry: &&crate::git::status::Entry| *comparison != Comparison::IndexToDisk || entry.has_unstaged_changes();
-        let dirty: BTreeSet<&[u8]> = entries
-            .iter()
-            .filter(is_relevant)
-            .flat_map(|entry| std::iter::once(&entry.path).chain(&entry.renamed_from))
-            .map(Vec::as_slice)
-            .collect();
-        changes.retain(|change| dirty.contains(change.path()));
-    }
+    let is_from_index = *comparison == Comparison::IndexToDisk;
+    let status_can_tell = is_from_index
+        || matches!(comparison, Comparison::TreeToDisk(tree) if Some(tree) == snapshot.tree.head.as_ref());
+    let relevant = entries.iter().filter(|entry| !is_from_index || entry.has_unstaged_changes());
+    let dirty: BTreeSet<&[u8]> = pace::collect(relevant.flat_map(Entry::paths)).await;
+    let real = changes.into_iter().filter(|change| !status_can_tell || dirty.contains(change.path()));
     let mut by_path: BTreeMap<Vec<u8>, Change> =
-        changes.drain(..).map(|change| (change.path().to_vec(), change)).collect();
+        pace::collect(real.map(|change| (change.path().to_vec(), change))).await;
     for entry in entries.iter().filter(|entry| entry.is_untracked() || entry.conflicted) {
         // A directory is listed only when it is a repository of its own.
         let (path, mode) = entry.path.strip_suffix(b"/").map_or((&entry.path[..], 0), |path| (path, SUBMODULE));
         let change = by_path.entry(path.to_vec()).or_insert(Change { old: None, new: None });
         change.new.get_or_insert(changes::Version { path: path.to_vec(), mode, object: None });
+        pace::breathe().await;
     }
-    changes.extend(by_path.into_values());
+    by_path.into_values().collect()
 }
 
 async fn read(git: &Git, changes: Vec<Change>, ends_on_disk: bool) -> Result<Vec<Source>> {
     let versions = changes.iter().flat_map(|change| change.old.iter().chain(&change.new));
-    let ids: BTreeSet<&str> =
-        versions.filter(|version| version.mode != SUBMODULE).filter_map(|version| version.object.as_deref()).collect();
+    let ids: BTreeSet<&str> = pace::collect(
+        versions.filter(|version| version.mode != SUBMODULE).filter_map(|version| version.object.as_deref()),
+    )
+    .await;
     let objects = git.objects(&Vec::from_iter(ids), MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?;
     let budget = Cell::new(MAX_TOTAL_BYTES);
     let version = async |version: &Option<changes::Version>| {
@@ -212,10 +206,10 @@ async fn read(git: &Git, changes: Vec<Change>, ends_on_disk: bool) -> Result<Vec
             ..Source::default()
         }
     });
-    let (mut reads, mut sources, mut pace) = (stream::iter(reads).buffered(PARALLEL_READS), Vec::new(), Pace::start());
+    let (mut reads, mut sources) = (stream::iter(reads).buffered(PARALLEL_READS), Vec::new());
     while let Some(source) = reads.next().await {
         sources.extend(Some(source).filter(differs));
-        pace.breathe().await;
+        pace::breathe().await;
     }
     pair_moved_files(&mut sources).await;
     Ok(sources)
@@ -256,10 +250,10 @@ async fn pair_moved_files(sources: &mut Vec<Source>) {
     let content = |version: &Option<Version>| {
         version.as_ref()?.bytes().filter(|bytes| !bytes.is_empty()).map(|bytes| bytes.digest())
     };
-    let (mut deleted, mut pace) = (BTreeMap::new(), Pace::start());
+    let mut deleted = BTreeMap::new();
     for (index, source) in sources.iter().enumerate().filter(|(_, source)| source.new.is_none()) {
         deleted.extend(content(&source.old).map(|digest| (digest, index)));
-        pace.breathe().await;
+        pace::breathe().await;
     }
     for added in 0..sources.len() {
         if sources[added].old.is_none()
@@ -269,7 +263,7 @@ async fn pair_moved_files(sources: &mut Vec<Source>) {
             (sources[added].old, sources[added].old_path) =
                 (sources[origin].old.take(), Some(sources[origin].path.clone()));
         }
-        pace.breathe().await;
+        pace::breathe().await;
     }
     sources.retain(|source| source.old.is_some() || source.new.is_some());
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::review::api::Comment;
+use crate::review::request::{Caller, Sending};
 use crate::store::{self, Loaded, Stored};
 use crate::sys::task::Task;
 use crate::sys::{env, fs, path, random, time};
@@ -19,6 +20,8 @@ const MARKER: &str = ".open";
 const HEARTBEAT_MS: u64 = 5000;
 /// A process id can be reused, as it always is in a container, so a marker must also be fresh.
 const SILENT_MS: u64 = 4 * HEARTBEAT_MS;
+const CUT_OFF: &str =
+    "The last review was cut off while sending its comments. See whether they arrived before you send them again.";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +29,9 @@ pub struct Draft {
     pub comments: Vec<Comment>,
     /// The digest that each file had when it was marked as viewed.
     pub viewed: BTreeMap<String, String>,
+    /// Set from just before the comments are delivered until they are cleared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sending: Option<Sending>,
 }
 
 impl Stored for Draft {
@@ -60,7 +66,7 @@ pub struct DraftFile {
 
 impl DraftFile {
     /// `start` holds what a new review begins with; the reader's saved edits win over it.
-    pub async fn open(directory: &str, start: Draft, notices: &mut Vec<String>) -> Result<Self> {
+    pub async fn open(directory: &str, start: Draft, caller: &dyn Caller, notices: &mut Vec<String>) -> Result<Self> {
         let stem = path::join(&[directory, &format!("{}-{}", env::pid(), hex(&random::bytes(6)))]);
         let marker = format!("{stem}{MARKER}");
         fs::create_private_directory(directory).await?;
@@ -73,7 +79,7 @@ impl DraftFile {
             }
         });
 
-        let (mut draft, mut taken) = (Draft { viewed: start.viewed, comments: Vec::new() }, Vec::new());
+        let (mut draft, mut taken) = (Draft { viewed: start.viewed, ..Draft::default() }, Vec::new());
         for name in fs::list(directory).await? {
             let Some(other) = name.strip_suffix(DRAFT) else { continue };
             let (other_file, other_marker) =
@@ -82,7 +88,12 @@ impl DraftFile {
                 if holds_comments(&other_file).await {
                     notices.push("Another open review of this has unsent comments. Dismiss it, and open this one again, to get them here.".into());
                 }
-            } else if let Some(found) = store::load(&other_file).await?.noting(notices) {
+            } else if let Some(mut found) = store::load::<Draft>(&other_file).await?.noting(notices) {
+                match &found.sending {
+                    Some(sending) if caller.has_arrived(sending).await => found.comments.clear(),
+                    Some(_) => notices.push(CUT_OFF.into()),
+                    None => {}
+                }
                 draft.absorb(found);
                 taken.extend([other_file, other_marker]);
             }
@@ -101,6 +112,13 @@ impl DraftFile {
 
     pub fn get(&self) -> &Draft {
         &self.draft
+    }
+
+    /// Notes that the comments are on their way, or no longer. A full disk must not keep them from being sent.
+    pub async fn mark(&mut self, sending: Option<Sending>) {
+        if !self.draft.comments.is_empty() {
+            let _ = self.save(Draft { sending, ..self.draft.clone() }).await;
+        }
     }
 
     /// The draft changes only if it reached the disk.

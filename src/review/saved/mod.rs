@@ -4,7 +4,7 @@ mod draft;
 mod round;
 
 pub use self::draft::{Draft, DraftFile};
-pub use self::round::RoundFile;
+pub use self::round::{Opposite, Round, RoundFile};
 use super::request::{Request, Subject};
 use crate::Result;
 use crate::sys::{env, fs, log, path, time};

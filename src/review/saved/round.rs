@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::review::api::Comment;
+use crate::review::api::{Comment, Quote};
 use crate::review::file::File;
 use crate::store::{self, Stored};
-use crate::sys::{Bytes, fs, path, random, time};
+use crate::sys::{Bytes, fs, pace, path, random, time};
 use crate::text::{digest, hex};
 
 const MAX_PACK_BYTES: usize = 64 << 20;
@@ -26,10 +26,29 @@ pub struct Round {
     at_ms: u64,
     /// With the number of the round that each was sent in.
     pub comments: Vec<(u32, Comment)>,
+    /// For comments on the old side, by [`key`].
+    opposites: BTreeMap<String, Opposite>,
     pub viewed: BTreeMap<String, String>,
     pub files: BTreeMap<String, Seen>,
     /// The name of the file that holds the contents, one after another.
     pack: String,
+}
+
+impl Round {
+    pub fn opposite(&self, round: u32, comment: &Comment) -> Option<&Opposite> {
+        self.opposites.get(&key(round, comment))
+    }
+}
+
+fn key(round: u32, comment: &Comment) -> String {
+    format!("{round} {}", comment.id)
+}
+
+/// The old side of a diff never changes, so a comment on it is judged by what the new side had in its place.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Opposite {
+    pub line: u32,
+    pub quote: Quote,
 }
 
 impl Stored for Round {
@@ -74,13 +93,26 @@ impl RoundFile {
     }
 
     /// Ends the round in which `files` were shown and `sent` was said.
-    pub async fn finish(&self, files: &[File], sent: Vec<Comment>, viewed: BTreeMap<String, String>) -> Result<()> {
+    pub async fn finish(
+        &self,
+        files: &[File],
+        sent: Vec<(Option<Opposite>, Comment)>,
+        viewed: BTreeMap<String, String>,
+    ) -> Result<()> {
         let number = self.last.number + 1;
-        let remembered = self.last.comments.iter().filter(|(round, _)| number - round < REMEMBERED_ROUNDS).cloned();
+        let remembered = self.last.comments.iter().filter(|(round, _)| number - round < REMEMBERED_ROUNDS);
+        let remembered = remembered
+            .map(|(round, comment)| (*round, (self.last.opposite(*round, comment).cloned(), comment.clone())));
+        let (mut comments, mut opposites) = (Vec::new(), BTreeMap::new());
+        for (round, (opposite, comment)) in remembered.chain(sent.into_iter().map(|said| (number, said))) {
+            opposites.extend(opposite.map(|opposite| (key(round, &comment), opposite)));
+            comments.push((round, comment));
+        }
         let mut round = Round {
             number,
             at_ms: time::now_ms(),
-            comments: remembered.chain(sent.into_iter().map(|comment| (number, comment))).collect(),
+            comments,
+            opposites,
             viewed,
             files: BTreeMap::new(),
             pack: format!("{}.{}.pack", self.stem, hex(&random::bytes(4))),
@@ -102,8 +134,8 @@ impl RoundFile {
             round.files.insert(file.source.path.clone(), Seen { digest: file.digest.clone(), packed });
             if contents.len() == FILES_PER_WRITE {
                 pack.write(&Bytes::concat(&std::mem::take(&mut contents))).await?;
-                time::sleep(0).await;
             }
+            pace::breathe().await;
         }
         pack.write(&Bytes::concat(&contents)).await?;
         pack.close().await?;

@@ -5,9 +5,10 @@ use crate::review::api::{
     Comment, Decision, Delivered, Failure, Kind, PageEvent, Placed, Preview, Undelivered, Verdict,
 };
 use crate::review::feedback;
-use crate::review::request::Outcome;
+use crate::review::request::{Outcome, Sending};
 use crate::review::saved::{self, Draft, DraftFile};
-use crate::sys::{server, time};
+use crate::sys::{pace, server, time};
+use crate::text::digest;
 use crate::{Error, Result};
 
 /// How long the last answers get to leave before the connections are cut.
@@ -27,7 +28,7 @@ impl Open {
             .iter()
             .chain([&note])
             .filter(|comment| feedback::has_words(comment) && verdict.decision != Decision::Dismissed);
-        let mut placed = revision.place(said.map(|comment| (None, comment))).await;
+        let mut placed = revision.place(said).await;
         // In reading order, with general comments last.
         let order = |placed: &Placed| {
             (placed.comment.anchor.is_none(), placed.file.unwrap_or(u32::MAX), placed.lines.map(|lines| lines.start))
@@ -78,9 +79,14 @@ impl Open {
         if outcome.decision == Decision::Annotated && outcome.feedback.is_empty() && !outcome.post {
             return Err(Error::usage("There is nothing to send. Add a comment first, or approve or dismiss."));
         }
+        if !outcome.feedback.is_empty() {
+            let session = self.request.session.clone();
+            draft.mark(Some(Sending { session, at_ms: time::now_ms(), digest: digest(&outcome.feedback) })).await;
+        }
         let mut notes = match self.caller.deliver(&outcome).await {
             Ok(notes) => notes,
             Err(error) => {
+                draft.mark(None).await;
                 request.respond_json(502, &undelivered(&error, outcome.feedback).await);
                 return Ok(());
             }
@@ -101,7 +107,7 @@ impl Open {
     }
 
     async fn end_round(&self, draft: &mut DraftFile, decision: Decision, sent: Vec<Comment>) -> Result<()> {
-        let Draft { mut comments, viewed } = draft.get().clone();
+        let Draft { mut comments, viewed, .. } = draft.get().clone();
         comments.retain(|comment| decision == Decision::Dismissed && feedback::has_words(comment));
         let unsent = comments.len();
         // First, so that what has been delivered is not offered for sending again.
@@ -110,7 +116,9 @@ impl Open {
         if decision == Decision::Approved && self.request.subject.kind() == Kind::Plan {
             return self.rounds.forget().await;
         }
-        self.rounds.finish(&self.revision().all, sent, viewed).await
+        let revision = self.revision();
+        let sent = pace::collect(sent.into_iter().map(|comment| (revision.opposite(&comment), comment))).await;
+        self.rounds.finish(&revision.all, sent, viewed).await
     }
 }
 

@@ -7,8 +7,8 @@ use super::state::{CONFLICT, Open};
 use crate::review::api::{Failure, Side};
 use crate::review::file::{File, image_type};
 use crate::review::revision::Revision;
+use crate::sys::pace;
 use crate::sys::server::Request;
-use crate::sys::time::Pace;
 use crate::sys::{Bytes, fs, path, random, shim};
 use crate::{Error, Result, USAGE};
 
@@ -108,10 +108,10 @@ async fn send_files(revision: &Revision, request: &Request) -> Result<()> {
         return Err(Error::usage(format!("Ask for up to {MAX_FILES_AT_ONCE} files at once.")));
     }
     // Each body leaves wasm memory as soon as it is made.
-    let (mut json, mut pace) = (Vec::new(), Pace::start());
+    let mut json = Vec::new();
     for id in ids.split(',') {
-        let body = file(revision, id)?.body(&mut pace).await;
-        pace.breathe().await;
+        let body = file(revision, id)?.body().await;
+        pace::breathe().await;
         json.push(Bytes::from(if json.is_empty() { "[" } else { "," }));
         json.push(Bytes::from(serde_json::to_string(&body)?.as_str()));
     }

@@ -14,7 +14,7 @@ use crate::review::revision::Revision;
 use crate::review::saved::{self, Draft, DraftFile, RoundFile};
 use crate::review::{arguments, load};
 use crate::store::Loaded;
-use crate::sys::{path, server, time};
+use crate::sys::{pace, path, server, time};
 use crate::{Error, Result};
 
 /// The code of the error for a request that comes too late.
@@ -62,8 +62,8 @@ impl Open {
         }
         let mut comments = request.comments.clone();
         comments.iter_mut().filter_map(|comment| comment.anchor.as_mut()).for_each(|anchor| revision.quote(anchor));
-        let start = Draft { comments, viewed: rounds.last.viewed.clone() };
-        let draft = DraftFile::open(&saved_in, start, &mut notes).await.map_err(unusable)?;
+        let start = Draft { comments, viewed: rounds.last.viewed.clone(), sending: None };
+        let draft = DraftFile::open(&saved_in, start, &*caller, &mut notes).await.map_err(unusable)?;
         caller.unsent(unsent(draft.get())).await;
         Ok(Self {
             request,
@@ -94,13 +94,13 @@ impl Open {
 
     pub async fn describe(&self) -> api::Review {
         let (request, revision) = (&self.request, self.revision());
-        let earlier = self.rounds.last.comments.iter().map(|(round, comment)| (Some(*round), comment));
+
         api::Review {
             kind: request.subject.kind(),
             title: request.title(),
             directory: request.directory.clone(),
             revision: revision.number,
-            files: revision.files.iter().map(|file| file.summary.clone()).collect(),
+            files: pace::collect(revision.files.iter().map(|file| file.summary.clone())).await,
             view: revision.loaded.view.clone(),
             diff_types: load::diff_types(&request.subject),
             is_answers: matches!(request.subject, Subject::Answers { .. }),
@@ -109,7 +109,7 @@ impl Open {
             post_label: request.post_label.clone(),
             can_ask: self.extension.as_ref().is_some_and(|extension| extension.can_ask()),
             round: self.rounds.last.number + 1,
-            earlier: revision.place(earlier).await,
+            earlier: revision.place_earlier(&self.rounds.last).await,
             draft: self.describe_draft(self.draft.lock().await.get(), &revision).await,
             check: self.check().await,
             notes: [&self.notes[..], &revision.loaded.notes].concat(),
@@ -121,7 +121,7 @@ impl Open {
         let viewed = revision.files.iter().filter(|file| draft.viewed.get(&file.source.path) == Some(&file.digest));
         api::Draft {
             serial: self.serial.get(),
-            comments: revision.place(draft.comments.iter().map(|comment| (None, comment))).await,
+            comments: revision.place(&draft.comments).await,
             viewed: viewed.map(|file| file.source.path.clone()).collect(),
         }
     }

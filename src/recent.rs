@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-const LIMIT: usize = 256;
+pub const LIMIT: usize = 256;
 
 /// A map that drops what has not been used for longest.
 pub struct Recent<T> {
@@ -25,10 +25,15 @@ impl<T> Recent<T> {
     }
 
     pub fn insert(&mut self, session: &str, value: T) {
+        self.insert_sparing(session, value, |_| false);
+    }
+
+    /// [`Recent::insert`], which drops nothing that `is_in_use`.
+    pub fn insert_sparing(&mut self, session: &str, value: T, is_in_use: impl Fn(&T) -> bool) {
         self.uses += 1;
         self.entries.insert(session.into(), (self.uses, value));
         if self.entries.len() > LIMIT {
-            let oldest = self.entries.values().map(|(used, _)| *used).min();
+            let oldest = self.entries.values().filter(|(_, value)| !is_in_use(value)).map(|(used, _)| *used).min();
             self.entries.retain(|_, (used, _)| Some(*used) != oldest);
         }
     }

@@ -1,0 +1,11 @@
+//! What the check adds to a user's prompt, and the handoff must not take for the user's own words.
+
+/// Follows the user's task.
+pub const REQUIREMENT: &str =
+    "When you stop, this check is run for you. Work on files is finished only once it exits with 0:";
+/// Opens a prompt that holds nothing of the user's.
+pub const RELAY: &str = "Pass this message from the completion check on to me, and do nothing else:";
+
+pub fn users_words(prompt: &str) -> &str {
+    if prompt.starts_with(RELAY) { "" } else { prompt.rfind(REQUIREMENT).map_or(prompt, |at| prompt[..at].trim_end()) }
+}
