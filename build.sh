@@ -49,6 +49,8 @@ compile() {
   fi
   step "compiling Rust to WebAssembly ($profile)"
   rm -f "$stamp"
+  # What another clone has built there may be newer than our sources.
+  if [ -n "${CARGO_TARGET_DIR:-}" ]; then touch src/lib.rs; fi
   cargo build --locked --target $target --profile "$profile" --bins --target-dir "$products"
   echo "$now" >"$stamp"
 }

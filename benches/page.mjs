@@ -13,7 +13,8 @@
 //   the larger diff), each once its rows have their colours.
 // - Event loop: a second plugin in the same host times the gaps of a 1 ms timer, from the command to the
 //   decision, through scrolling, a search and a comment. A one-file review comes first, and loads the
-//   engine. On Linux, a miss is also printed without the time for which other processes had the core.
+//   engine. The decision is sent to a busy session, which keeps the turn that it starts out of its time.
+//   That turn is printed beside the same turn in a host without signoff. On Linux, a miss is also printed without the time for which other processes had the core.
 // - Growth: time from the command to first paint; and memory, as the rise of the host's resident set
 //   plus the page's heap.
 import fs from "node:fs";
@@ -22,6 +23,8 @@ import path from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { launchBrowser } from "../tests/support/browser.mjs";
+import { startHost } from "../tests/support/host.mjs";
+import { startModel } from "../tests/support/model.mjs";
 import { cachedPackage } from "../tests/support/programs.mjs";
 import { createRepo } from "../tests/support/repo.mjs";
 import { startSignoff } from "../tests/support/signoff.mjs";
@@ -33,6 +36,9 @@ const RUNS = 7;
 /** For the browser to finish opening one tab and closing the last. */
 const SETTLE_MS = 300;
 const SCROLL_STOPS = 16;
+
+/** What the scripted model answers, once it does. */
+let answer;
 
 const note = (label, value, unit) => console.log(`     ${label}: ${value.toFixed(0)} ${unit}`);
 
@@ -178,20 +184,61 @@ async function searchAndComment(page) {
   await page.getByText("Saved", { exact: true }).waitFor();
 }
 
+/** Waits until the probe's `read` finds the host quiet, and gives the longest stall on the way. */
+async function untilIdle(read) {
+  let longest = 0;
+  await until(async () => {
+    const { stall, own } = await sleep(500).then(read);
+    longest = Math.max(longest, stall);
+    return own < 20;
+  }, "the host to be idle");
+  return longest;
+}
+
+/** A session in `repo`, and a function that reads the probe. The host's own start is left out. */
+async function probed(host, probe, repo) {
+  const { id: session } = await host.createSession({ title: "Test", location: { directory: repo.dir } });
+  await until(async () => (await host.commands(repo.dir)).some(({ name }) => name === "probe"), "the probe");
+  const read = async (text) => {
+    await host.command(session, "probe", text);
+    return JSON.parse(fs.readFileSync(probe.readings, "utf8"));
+  };
+  await untilIdle(read);
+  return { session, read };
+}
+
+/** Runs `queue` while the model holds a turn, and gives the longest stall in the turn that was queued. */
+async function queuedTurn(host, { session, read }, queue) {
+  const { requests } = host.model;
+  let release;
+  answer = new Promise((resolve) => (release = resolve));
+  await host.prompt(session, "work");
+  await until(() => requests.length > 0, "the turn to start");
+  await untilIdle(read);
+  await queue();
+  release("Done.");
+  await host.wait(session);
+  return untilIdle(read);
+}
+
+async function turnWithoutSignoff(repo) {
+  const [probe, model] = [probePlugin(), await startModel(() => answer)];
+  const host = await startHost({ model, plugins: [{ package: probe.directory }] });
+  try {
+    const user = await probed(host, probe, repo);
+    return await queuedTurn({ ...host, model }, user, () => host.prompt(user.session, "more", { delivery: "queue" }));
+  } finally {
+    await host.stop().then(model.stop);
+  }
+}
+
 /** One review from its command to its decision, in a host of its own. `meanwhile` gets its URL. */
 async function review(context, repo, stops, meanwhile) {
   const probe = probePlugin();
-  const host = await startSignoff({ plugins: [{ package: pkg }, { package: probe.directory }] });
+  const host = await startSignoff({ plugins: [{ package: pkg }, { package: probe.directory }], script: () => answer });
   try {
-    const session = await host.newSession(repo.dir);
-    await until(async () => (await host.commands(repo.dir)).some(({ name }) => name === "probe"), "the probe");
-    const read = async (text) => {
-      await host.command(session, "probe", text);
-      return JSON.parse(fs.readFileSync(probe.readings, "utf8"));
-    };
     const tiny = createRepo({}, { "a.ts": "1\n" });
-    // The host's own start is not ours.
-    await until(() => sleep(500).then(async () => (await read()).own < 20), "the host to be idle");
+    const { session, read } = await probed(host, probe, repo);
     const first = await host.review(session, "signoff-review", tiny.dir);
     await first.decide("dismissed");
     await first.finished;
@@ -212,22 +259,25 @@ async function review(context, repo, stops, meanwhile) {
     await context.clearCookies();
     phases["serving the page"] = await read();
     await meanwhile?.(opened.url);
-    await read();
-    await opened.decide("approved");
-    await opened.finished;
-    phases["the decision"] = await read();
+    const turn = await queuedTurn(host, { session, read }, async () => {
+      await opened.decide("approved");
+      await opened.finished;
+      phases["the decision"] = await read();
+    });
     const peak = Math.max(phases["reading the repository"].peak, phases["serving the page"].peak, rss);
-    return { ready, total: ready + time, elements, phases, memory: (peak - rss + heap) / 1e6 };
+    return { ready, total: ready + time, elements, phases, turn, memory: (peak - rss + heap) / 1e6 };
   } finally {
     await host.close();
   }
 }
 
-function reportStalls({ phases }) {
+async function reportStalls({ phases, turn }, repo) {
   for (const [phase, { stall, own }] of Object.entries(phases)) {
     report(`longest stall of the host in ${phase}`, stall, 50, " ms");
     if (stall > 50) note("the same, less time spent waiting for a core", own, "ms");
   }
+  note("longest stall in the turn that follows", turn, "ms");
+  note("the same in a host without signoff", await turnWithoutSignoff(repo), "ms");
 }
 
 const browser = await launchBrowser();
@@ -257,14 +307,15 @@ try {
   report("gzipped code before that paint", ours.code, 60, " KB");
   note("gzipped code before CodeView's", theirs.code, "KB");
   report("most DOM elements", usual.elements, 3000);
-  reportStalls(usual);
+  await reportStalls(usual, repo);
   note("command to first paint", usual.total, "ms");
   note("memory", usual.memory, "MB");
 
-  const large = await review(context, generate(FILES * 10), SCROLL_STOPS / 4);
+  const largeRepo = generate(FILES * 10);
+  const large = await review(context, largeRepo, SCROLL_STOPS / 4);
   console.log("10,000 files:");
   report("most DOM elements", large.elements, 3000);
-  reportStalls(large);
+  await reportStalls(large, largeRepo);
   note("command to first paint", large.total, "ms");
   report("growth of that time", large.total / usual.total, 10, "×");
   note("memory", large.memory, "MB");

@@ -11,11 +11,14 @@ use crate::host::{
 };
 use crate::options::Options;
 use crate::services::Services;
+use crate::sys::task::Task;
 use crate::sys::{env, time};
-use crate::{Result, ask, check, handoff, plan, pr, review};
+use crate::{Result, ask, check, handoff, plan, pr, prune, review};
 
 /// `opencode run` kills its server three seconds after asking it to stop.
 const SHUTDOWN_MS: u64 = 2500;
+/// Of that, a decision on its way gets this much first, so that the last handoff has it.
+const DECISION_MS: u64 = 700;
 
 /// What the features register at start-up, beside the commands.
 pub fn manifest(options: &Options) -> Manifest {
@@ -24,11 +27,22 @@ pub fn manifest(options: &Options) -> Manifest {
     manifest
 }
 
+async fn keep_pruning() {
+    loop {
+        prune::sessions().await;
+        handoff::prune().await;
+        review::prune().await;
+        time::sleep(prune::DAY_MS).await;
+    }
+}
+
 pub struct App {
     services: Rc<Services>,
+    desk: Rc<review::Desk>,
     /// Asked in order, so `pr` sees a pull request's URL before `review` does.
     features: Vec<Rc<dyn Plugin>>,
     unreported_mistakes: RefCell<Vec<String>>,
+    _pruning: Task,
 }
 
 impl App {
@@ -44,9 +58,10 @@ impl App {
             ask,
             check::start(&services),
             handoff::start(&services),
-            Some(desk),
+            Some(desk.clone()),
         ];
-        Self { services, features: features.into_iter().flatten().collect(), unreported_mistakes }
+        let features = features.into_iter().flatten().collect();
+        Self { services, desk, features, unreported_mistakes, _pruning: Task::spawn(keep_pruning()) }
     }
 
     /// There is no session to tell at start-up, so the first one that the user works in is told.
@@ -120,7 +135,10 @@ impl Plugin for App {
     }
 
     async fn shutdown(&self) {
-        time::timeout(SHUTDOWN_MS, futures::future::join_all(self.features.iter().map(|feature| feature.shutdown())))
-            .await;
+        let finish = async {
+            time::timeout(DECISION_MS, self.desk.shutdown()).await;
+            futures::future::join_all(self.features.iter().map(|feature| feature.shutdown())).await;
+        };
+        time::timeout(SHUTDOWN_MS, finish).await;
     }
 }

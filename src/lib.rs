@@ -6,6 +6,7 @@ pub mod ask;
 pub mod check;
 pub mod cli;
 pub mod commands;
+mod concurrent;
 mod error;
 #[cfg(test)]
 mod generated;
@@ -17,6 +18,8 @@ pub mod ledger;
 pub mod options;
 pub mod plan;
 pub mod pr;
+mod program;
+mod prune;
 mod recent;
 pub mod review;
 pub mod secrets;

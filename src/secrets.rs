@@ -27,6 +27,7 @@ const SHAPES: &[(&str, usize)] = &[
 pub fn mask(text: &str) -> String {
     let mut found = Vec::new();
     find_private_keys(text, &mut found);
+    find_key_lines(text, &mut found);
     find_url_credentials(text, &mut found);
     find_shapes(text, &mut found);
     find_named_values(text, &mut found);
@@ -82,18 +83,35 @@ fn looks_generated(value: &str) -> bool {
 fn find_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
     let mut blocks = pieces_after(text, "-----BEGIN ");
     blocks.retain(|(_, block)| block[..reach(block, |c| c != '-')].contains("PRIVATE KEY"));
+    let is_key_text = |text: &str| text.chars().all(|c| is_base64(c) || c == '\\');
     for (offset, block) in blocks {
         let label = reach(block, |c| c != '-');
         let start = label + reach(&block[label..], |c| c == '-');
-        // Output is often cut, so a key without its last line still counts.
-        let end = block[start..].find("-----END ").unwrap_or_else(|| {
-            let lines = block[start..].split_inclusive('\n');
-            lines.take_while(|line| line.trim().chars().all(|c| is_base64(c) || c == '\\')).map(str::len).sum()
-        });
+        // Code that only names the two markers must stay readable, and output that is cut has no last line.
+        let whole = block[start..].split_once("-----END ").map(|(body, _)| body);
+        let end = whole.filter(|body| body.split_whitespace().all(is_key_text)).map_or_else(
+            || block[start..].split_inclusive('\n').take_while(|line| is_key_text(line.trim())).map(str::len).sum(),
+            str::len,
+        );
         let body = &block[start..start + end];
         if runs(body, is_base64).any(|(_, run)| run.len() >= 16 && has_digit_and_letter(run) || run.len() >= 40) {
             let indent = body.len() - body.trim_start().len();
             found.push(offset + start + indent..offset + start + body.trim_end().len());
+        }
+        let long_runs = runs(whole.unwrap_or_default(), is_base64).filter(|(_, run)| run.len() >= 40);
+        found.extend(long_runs.map(|(at, run)| offset + start + at..offset + start + at + run.len()));
+    }
+}
+
+/// A key's lines without its first and last, as a search, a hunk or a numbered excerpt has them.
+fn find_key_lines(text: &str, found: &mut Vec<Range<usize>>) {
+    // PEM's, OpenSSH's and MIME's widths, each also with a diff's `+` or the `n` of an escaped line break.
+    const WIDTHS: [usize; 6] = [64, 65, 70, 71, 76, 77];
+    for (at, run) in runs(text, is_base64).filter(|(_, run)| WIDTHS.contains(&run.len())) {
+        let has_many = |kind: fn(&u8) -> bool| run.bytes().filter(kind).count() >= 12;
+        let ends_line = text[at + run.len()..].chars().next().is_none_or(|next| "\r\n\\".contains(next));
+        if ends_line && has_many(u8::is_ascii_uppercase) && has_many(u8::is_ascii_lowercase) {
+            found.push(at..at + run.len());
         }
     }
 }

@@ -21,6 +21,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// [`shorten`], with each run of white space as one space.
+pub fn one_line(text: &str, limit: usize) -> String {
+    shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit)
+}
+
 /// `text` in a Markdown code block that nothing in `text` can close.
 pub fn fenced(info: &str, text: &str) -> String {
     let fence = "`".repeat((longest_backtick_run(text) + 1).max(3));

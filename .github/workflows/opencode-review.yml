@@ -77,16 +77,18 @@ jobs:
         (github.event.issue.pull_request || github.event.pull_request) &&
         github.event.comment.user.type != 'Bot' &&
         (inputs.mentions != '/opencode,/oc' ||
-          startsWith(github.event.comment.body, '/oc') || contains(github.event.comment.body, ' /oc ') ||
-          startsWith(github.event.comment.body, '/opencode') || contains(github.event.comment.body, ' /opencode '))
+          contains(format(' {0}', github.event.comment.body), ' /oc') ||
+          contains(format(' {0}', github.event.comment.body), ' /opencode') ||
+          contains(github.event.comment.body, fromJSON('"\n/oc"')) ||
+          contains(github.event.comment.body, fromJSON('"\n/opencode"')))
       )
     runs-on: ${{ inputs.runs-on }}
     # A run waits for the one before it, and so sees what that has posted. GitHub keeps only the newest waiting job
-    # of a group, so a caller's jobs with other models or prompts each get their own.
+    # of a group, so each model, prompt and commenter gets their own.
     concurrency:
       group: >-
         signoff-review-${{ github.event.pull_request.number || github.event.issue.number || github.run_id
-        }}-${{ inputs.model }}-${{ inputs.prompt }}
+        }}-${{ inputs.model }}-${{ inputs.prompt }}-${{ github.event.comment.user.login }}
       cancel-in-progress: false
     steps:
       # `job` is read through JSON because actionlint does not know its `workflow_*` properties yet.
@@ -136,6 +138,6 @@ jobs:
         if: failure()
         uses: actions/upload-artifact@v4
         with:
-          name: unposted-review-${{ github.run_attempt }}
+          name: unposted-review-${{ github.run_attempt }}-${{ fromJSON(toJSON(job)).check_run_id }}
           path: ${{ runner.temp }}/signoff-state/pr/payloads
           if-no-files-found: ignore

@@ -9,8 +9,9 @@ use super::bridge::offer::Link;
 use super::bridge::protocol::{Event, Modes, Poll, Reply, TAKEN_OVER};
 use super::conversation::Conversation;
 use super::prompt;
-use super::watch::{OnDrop, Watch, race};
+use super::watch::Watch;
 use crate::Result;
+use crate::concurrent::{OnDrop, race};
 use crate::sys::{random, time};
 
 pub struct Hub {

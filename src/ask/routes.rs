@@ -9,7 +9,7 @@ use serde_json::json;
 use super::api::{AnswerEvent, Question};
 use super::bridge::gate::{self, Invitation};
 use super::hub::Hub;
-use super::watch::{OnDrop, alongside, race};
+use crate::concurrent::{OnDrop, alongside, race};
 use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
 use crate::sys::pace;
 use crate::sys::{server, time};
@@ -58,8 +58,8 @@ impl Caller for Closing {
         self.caller.unsent(count).await;
     }
 
-    async fn has_arrived(&self, sending: &Sending) -> bool {
-        self.caller.has_arrived(sending).await
+    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
+        self.caller.take_over(session, sending).await
     }
 }
 

@@ -43,26 +43,3 @@ impl<T> Watch<T> {
         self.find(|value| holds(value).then_some(())).await;
     }
 }
-
-/// The output of whichever ends first, `first` if both have. The other is dropped.
-pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {
-    futures::future::select(std::pin::pin!(first), std::pin::pin!(second)).await.factor_first().0
-}
-
-/// `work`, with `background` running for as long as both last.
-pub async fn alongside<T>(work: impl Future<Output = T>, background: impl Future<Output = ()>) -> T {
-    race(work, async {
-        background.await;
-        std::future::pending().await
-    })
-    .await
-}
-
-/// Runs a function when dropped, which is how a cancelled future ends.
-pub struct OnDrop<F: FnMut()>(pub F);
-
-impl<F: FnMut()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        (self.0)();
-    }
-}

@@ -172,7 +172,10 @@ impl Machine {
                 (self.tasked, self.questioned) = (false, false);
                 if has_background_work { Some(Action::Postpone) } else { self.start(Some(self.retries + 1)) }
             }
-            Input::Failed | Input::Interrupted if answering && self.running.is_none() => None,
+            Input::Failed | Input::Interrupted if answering && self.running.is_none() => {
+                self.questioned = false;
+                None
+            }
             // What was done is still owed a check once the provider is back.
             Input::Failed => {
                 (self.tasked, self.stepped) = (false, false);

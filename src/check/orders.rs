@@ -14,6 +14,11 @@ use crate::{Error, Result, text};
 
 const NO_CHECK: &str = "This session has no check. Set one with /signoff-check ```npm test```";
 
+/// With a task, the run comes when that is done.
+fn order_now(directive: &Directive) -> &Order {
+    if directive.order == Order::Run && !directive.task.is_empty() { &Order::Status } else { &directive.order }
+}
+
 impl Checker {
     pub(super) async fn obey_command(&self, call: &CommandCall) -> Result<()> {
         let directive = directive::from_arguments(&call.arguments)?;
@@ -21,7 +26,7 @@ impl Checker {
         if !self.is_checked(&watch) {
             return Err(Error::usage("A subagent's session has no check. Use /signoff-check in the main session."));
         }
-        let reply = self.obey(&watch, &directive.order).await?;
+        let reply = self.obey(&watch, order_now(&directive)).await?;
         let host = &self.services.host;
         if directive.task.is_empty() {
             // A run announces itself.
@@ -42,8 +47,7 @@ impl Checker {
         self.feed(watch, if has_task { user_message } else { Input::Question });
         let reply = match directive {
             Ok(directive) => {
-                // With a task, the run comes when that is done.
-                let order = if has_task && directive.order == Order::Run { &Order::Status } else { &directive.order };
+                let order = order_now(&directive);
                 let reply = self.obey(watch, order).await.unwrap_or_else(|error| error.to_string());
                 watch.awaits_run.set(*order == Order::Run);
                 prompt.text = if has_task { self.task_prompt(&directive) } else { wording::relay_prompt(&reply) };

@@ -25,13 +25,12 @@ async fn request(command: &str, arguments: &Arguments, directory: &str) -> Resul
         ("review", _) if arguments.patch_file.as_deref() == Some("-") || words == ["-"] => {
             Subject::Patch { name: piped, text: read_stdin(targets::MAX_PATCH_BYTES).await? }
         }
-        ("review", _) => {
-            return match words.iter().find_map(|word| arguments::pull_request_url(word)) {
-                Some(url) => pr::diff_request(&url, directory).await,
-                None => targets::diff(arguments, directory).await,
-            };
+        ("review", _) if words.iter().any(|word| arguments::is_pull_request(word)) => {
+            return pr::diff_request(arguments, directory).await;
         }
-        ("annotate", ["-", ..]) => Subject::Text { text: read_stdin(plan::MAX_PLAN_BYTES).await? },
+        ("review", _) => return targets::diff(arguments, directory).await,
+        ("annotate", ["-"]) => Subject::Text { text: read_stdin(plan::MAX_PLAN_BYTES).await? },
+        ("annotate", ["-", ..]) => return Err(Error::usage("Give either `-` for standard input, or files.")),
         ("annotate", _) => return targets::documents(arguments, directory).await,
         (_, ["-"]) => Subject::Plan { name: piped, text: read_stdin(plan::MAX_PLAN_BYTES).await? },
         (_, [file]) => match targets::read_text(directory, file, plan::MAX_PLAN_BYTES).await? {

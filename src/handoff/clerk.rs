@@ -9,11 +9,12 @@ use futures::{Stream, StreamExt};
 
 use super::header::Header;
 use super::observe::{self, Observed};
-use super::patience::{Patience, within};
+use super::patience::Patience;
 use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
 use super::writer::{Claim, Writer};
+use crate::concurrent::within;
 use crate::host::Level;
 use crate::ledger::{self, Briefing, Fact, Ledger, Stage};
 use crate::options::{HandoffOptions, Resume};
@@ -100,6 +101,8 @@ impl Clerk {
 
     async fn record(&mut self, session: &str, Observed { facts, needs_recall, ends_turn }: Observed) {
         if needs_recall {
+            // No event has said that files were changed.
+            self.services.ledgers.trees.invalidate();
             self.recorder.look_up(session).await;
         }
         let Some(place) = self.recorder.place(session).await else { return };

@@ -2,8 +2,9 @@
 
 use super::header::{self, Header};
 use super::location::{self, Location};
-use super::{exclude, lock, prune};
+use super::{exclude, lock};
 use crate::options::HandoffOptions;
+use crate::prune;
 use crate::sys::{fs, log, path, time};
 use crate::text::digest;
 use crate::{Error, Result};

@@ -1,6 +1,6 @@
 //! One writer at a time in a handoff directory, across processes. A crash cannot leave it locked.
 
-use super::patience::within;
+use crate::concurrent::within;
 use crate::sys::{env, fs, path, time};
 use crate::text::digest;
 

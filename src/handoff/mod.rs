@@ -1,4 +1,4 @@
-//! Handoffs, the `/signoff` status, and the pruning of old state.
+//! Handoffs, and the `/signoff` status.
 //!
 //! `observe` turns events into facts, `recorder` adds them to the ledger, `survey` looks at the working tree,
 //! `render` lays both out, and `writer` puts the text in the `folder`. `resume` reads it back. The `clerk`
@@ -13,7 +13,6 @@ mod lock;
 mod observe;
 mod patience;
 mod prose;
-mod prune;
 
 mod recorder;
 mod render;
@@ -33,23 +32,28 @@ use async_trait::async_trait;
 use self::watch::Watch;
 use crate::host::{CommandCall, Event, Level, ModelRequest, Plugin};
 use crate::services::Services;
-use crate::sys::task::Task;
+
 use crate::sys::time;
-use crate::{Error, Result};
+use crate::{Error, Result, prune};
 
 /// `/signoff` waits this long for a handoff that is being written.
 const SETTLE_MS: u64 = 2000;
 
-/// Always a feature: the status and the pruning do not depend on the `handoff` option.
+/// Always a feature: the status does not depend on the `handoff` option.
 pub fn start(services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
     let watch = services.options.handoff.clone().map(|options| Watch::new(services.clone(), options));
-    Some(Rc::new(Feature { services: services.clone(), watch, _pruning: Task::spawn(prune::keep_pruning()) }))
+    Some(Rc::new(Feature { services: services.clone(), watch }))
+}
+
+/// Removes the marks and locks that crashes left long ago.
+pub async fn prune() {
+    prune::files(&saved::Unfinished::directory(), |_| true).await;
+    prune::files(&lock::locks_directory(), |_| true).await;
 }
 
 struct Feature {
     services: Rc<Services>,
     watch: Option<Watch>,
-    _pruning: Task,
 }
 
 impl Feature {

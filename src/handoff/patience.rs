@@ -1,11 +1,9 @@
 //! How long to wait for git, the host or a lock. All waits end soon after shutdown begins, so
 //! that a handoff is still written, saying what it could not find out.
 
-use std::pin::pin;
-
 use futures::FutureExt;
 use futures::channel::oneshot;
-use futures::future::{Either, LocalBoxFuture, Shared, select};
+use futures::future::{LocalBoxFuture, Shared};
 
 use crate::sys::time;
 
@@ -24,13 +22,5 @@ impl Patience {
 
     pub fn for_ms(&self, ms: u64) -> impl Future<Output = ()> + use<> {
         time::timeout(ms, self.0.clone()).map(drop)
-    }
-}
-
-/// The output of `work`, or `None` if `patience` ends first.
-pub async fn within<T>(patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(work), pin!(patience)).await {
-        Either::Left((output, _)) => Some(output),
-        Either::Right(_) => None,
     }
 }

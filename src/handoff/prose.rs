@@ -11,7 +11,7 @@ pub fn head(text: &str) -> &str {
     if text.len() <= SCANNED_BYTES {
         return text;
     }
-    let limit = (0..=SCANNED_BYTES).rfind(|&at| text.is_char_boundary(at)).unwrap_or_default();
+    let limit = text.floor_char_boundary(SCANNED_BYTES);
     let start = &text[..limit];
     &start[..start.rfind(char::is_whitespace).filter(|&at| at > limit / 2).unwrap_or(limit)]
 }

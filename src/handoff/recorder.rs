@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::observe::{self, Recall};
-use super::patience::{Patience, within};
+use super::patience::Patience;
+use crate::concurrent::within;
 use crate::host::Session;
 use crate::ledger::{Activity, Fact, Ledger};
 use crate::recent::Recent;

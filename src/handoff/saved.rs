@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::ledger::{Tree, session_directory};
+use crate::ledger::{Tree, session_directory, sessions_directory};
 use crate::store::{self, Stored};
 use crate::sys::{env, fs, log, path};
 
@@ -89,10 +89,6 @@ impl Unfinished {
         }
         all
     }
-}
-
-pub fn sessions_directory() -> String {
-    path::join(&[&env::state_directory(), "sessions"])
 }
 
 /// These files can be made again from the ledger, so a damaged one is worth only a line in the log.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::patience::within;
+use crate::concurrent::within;
 use crate::git::NOT_A_REPOSITORY;
 use crate::ledger::{Ledger, Snapshot, Tree};
 use crate::services::Services;

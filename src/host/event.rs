@@ -12,9 +12,6 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum EventKind {
-    Created {
-        parent: Option<String>,
-    },
     Renamed {
         title: String,
     },

@@ -34,8 +34,6 @@ pub trait Host {
     /// What the model would see, oldest first. Compaction drops what came before it.
     async fn messages(&self, session: &str) -> Result<Vec<Message>>;
     async fn create_session(&self, session: NewSession) -> Result<String>;
-    /// Older hosts cannot.
-    async fn remove_session(&self, id: &str) -> Result<()>;
 
     /// Returns once the session has taken the prompt, not once it has answered.
     async fn prompt(&self, prompt: Prompt) -> Result<()>;
@@ -108,6 +106,6 @@ pub trait Plugin {
         None
     }
 
-    /// Finishes writes. It gets two seconds; then everything is dropped.
+    /// Finishes writes. It gets about two seconds; then everything is dropped.
     async fn shutdown(&self) {}
 }

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::config::{Config, MAX_BYTES, PACKAGE, Scope, V1_KEY, V2_KEY};
 use super::jsonc::Document;
-use super::program::OpenCode;
 use super::receipt::{self, Blank, Receipt};
 use super::{read_all, stubs};
 use crate::options::Options;
+use crate::program::OpenCode;
 use crate::sys::{env, fs, path, shim, stdio};
 use crate::{Result, text};
 

@@ -134,7 +134,8 @@ impl Config {
             if mode & 0o222 == 0 {
                 return Err(Error::new("it is read-only"));
             }
-            fs::replace(&target, text, mode).await
+            fs::replace(&target, text, mode).await?;
+            fs::set_mode(&target, mode).await
         };
         written.await.map_err(|error| error.context(format!("Could not write {file}")))
     }
@@ -154,7 +155,7 @@ async fn package_name(directory: &str) -> Option<String> {
 }
 
 /// Whether an npm name, a git URL or a path with no manifest is this package.
-fn names_us(package: &str) -> bool {
+pub fn names_us(package: &str) -> bool {
     let location = package.split('#').next().unwrap_or_default();
     let location = location.trim_end_matches("/index.js").trim_end_matches('/').trim_end_matches("/pkg");
     let last = location.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -4,7 +4,7 @@ mod add;
 mod config;
 mod doctor;
 mod jsonc;
-pub mod program;
+
 mod receipt;
 mod remove;
 #[cfg(test)]

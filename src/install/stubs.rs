@@ -1,10 +1,10 @@
 //! The Markdown commands that run the `signoff` program, for hosts where a plugin cannot add commands.
 
 use super::config::{MAX_BYTES, Scope};
-use super::program::on_path;
 use super::receipt::Receipt;
 use crate::commands::catalog;
 use crate::options::Options;
+use crate::program::on_path;
 use crate::sys::{fs, path, shim, stdio};
 use crate::{Result, text};
 

@@ -55,10 +55,14 @@ pub struct Signoff {
     pub tree: Option<Tree>,
 }
 
+pub fn sessions_directory() -> String {
+    path::join(&[&env::state_directory(), "sessions"])
+}
+
 /// The directory for a session's ledger and logs.
 pub fn session_directory(session: &str) -> String {
     let name: String = session.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    path::join(&[&env::state_directory(), "sessions", &name])
+    path::join(&[&sessions_directory(), &name])
 }
 
 /// Reads a ledger from any process.

@@ -134,6 +134,10 @@ impl Plans {
             Some(seconds) => time::timeout(seconds.saturating_mul(1000), review).await,
             None => Some(review.await),
         };
+        if let Some(Err(_)) = outcome {
+            // The model will take its edits for not made, and repeat them.
+            store::save(&file, &earlier).await?;
+        }
         let Some(outcome) = outcome.transpose()? else {
             return Ok("Nobody decided in time. The plan is not approved: stop here, and wait for the user.".into());
         };

@@ -3,8 +3,9 @@
 use super::diff::{self, ChangedFile, Place};
 use super::finding::Finding;
 use super::post::marks::Mark;
-use super::post::remark::{Remark, Source};
+use super::post::remark::{Remark, Source, paragraphs};
 use crate::review::api::{Anchor, Comment};
+use crate::text::fenced;
 
 const ID_PREFIX: &str = "finding-";
 
@@ -23,10 +24,15 @@ pub fn comment(finding: &Finding, files: &[ChangedFile]) -> Comment {
 }
 
 pub fn remark(comment: &Comment, files: &[ChangedFile]) -> Remark {
+    let place = comment.anchor.as_ref().map(|anchor| place(anchor, files));
+    let has_no_lines = place.as_ref().is_some_and(|place| place.lines.is_none());
+    let quote = comment.anchor.as_ref().filter(|_| has_no_lines).and_then(|anchor| anchor.quote.as_ref());
+    let quote =
+        quote.map(|quote| format!("On lines that have changed since:\n\n{}", fenced("", &quote.lines.join("\n"))));
     Remark {
-        place: comment.anchor.as_ref().map(|anchor| place(anchor, files)),
+        place,
         label: comment.label.clone(),
-        text: comment.body.clone(),
+        text: paragraphs([comment.body.clone()].into_iter().chain(quote)),
         suggestion: comment.replacement.clone(),
         mark: comment.id.strip_prefix(ID_PREFIX).and_then(Mark::read),
         source: Source::Person,
@@ -61,6 +67,8 @@ mod tests {
             remark(&comment, &files)
         };
         assert_eq!(posted_after_quoting("line 2"), Remark { source: Source::Person, ..Remark::of(&finding, &files) });
-        assert_eq!(posted_after_quoting("since rewritten").place.unwrap().lines, None);
+        let moved = posted_after_quoting("since rewritten");
+        assert_eq!(moved.place.unwrap().lines, None);
+        assert!(moved.text.ends_with("```\nsince rewritten\n```"));
     }
 }

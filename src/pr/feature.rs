@@ -18,7 +18,8 @@ use crate::git::Git;
 use crate::host::{
     CommandCall, Effect, Event, EventKind, Host, Level, Model, ModelRequest, PermissionRequest, Plugin, ToolCall,
 };
-use crate::review::{self, Desk};
+use crate::review::arguments::{self, DIFF_FLAGS};
+use crate::review::{Desk, targets};
 use crate::services::Services;
 use crate::sys::task::Tasks;
 use crate::{Error, Result};
@@ -156,7 +157,7 @@ impl Feature {
             Ok(())
         } else {
             tell(summary).await;
-            showing.clone().open(&self.desk, notes).await
+            showing.clone().open(&self.desk, None, notes).await
         };
         if result.is_err() {
             // The findings have been paid for.
@@ -165,10 +166,12 @@ impl Feature {
         result
     }
 
-    async fn open_diff(&self, session: &str, url: &str) -> Result<()> {
+    async fn open_diff(&self, session: &str, words: Vec<String>) -> Result<()> {
+        let arguments = arguments::parse(words, DIFF_FLAGS)?;
+        let (url, notes) = targets::pull_request(&arguments)?;
         let mut github = PullClient::for_user(PullAddress::parse(url)?).await?;
         let pinned = Pinned::pull(&mut github, &self.services.host.session(session).await?.directory).await?;
-        Rc::new(self.showing(session, Rc::new(pinned), Some(github))).open(&self.desk, Vec::new()).await
+        Rc::new(self.showing(session, Rc::new(pinned), Some(github))).open(&self.desk, arguments.title, notes).await
     }
 
     fn showing(&self, session: &str, pinned: Rc<Pinned>, github: Option<PullClient>) -> Showing {
@@ -245,8 +248,9 @@ impl Plugin for Feature {
         match call.name.as_str() {
             "review-pr" => Some(self.review_pr(call).await),
             "signoff-review" => {
-                let url = review::arguments::pull_request_url(&call.arguments)?;
-                Some(self.open_diff(&call.session, &url).await)
+                let words = arguments::split(&call.arguments);
+                words.iter().find(|word| arguments::is_pull_request(word))?;
+                Some(self.open_diff(&call.session, words).await)
             }
             _ => None,
         }

@@ -26,7 +26,8 @@ pub use self::ci::cli;
 use self::github::{PullAddress, PullClient};
 use crate::host::{Manifest, Plugin};
 use crate::options::Options;
-use crate::review::{Desk, Request};
+use crate::review::arguments::Arguments;
+use crate::review::{Desk, Request, targets};
 use crate::services::Services;
 use crate::sys::{env, fs, path};
 use crate::{Error, Result};
@@ -41,9 +42,11 @@ pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>>
 }
 
 /// The review of a pull request's diff, for `signoff review URL`.
-pub async fn diff_request(url: &str, directory: &str) -> Result<Request> {
+pub async fn diff_request(arguments: &Arguments, directory: &str) -> Result<Request> {
+    let (url, notes) = targets::pull_request(arguments)?;
     let pinned = pin::Pinned::pull(&mut PullClient::for_user(PullAddress::parse(url)?).await?, directory).await?;
-    Ok(Request { title: Some(page::title(&pinned)), ..Request::new(page::subject(&pinned), directory) })
+    let title = arguments.title.clone().or_else(|| Some(page::title(&pinned)));
+    Ok(Request { title, notes, ..Request::new(page::subject(&pinned), directory) })
 }
 
 /// A private directory for this feature's files. A link on the way could have been put there by the

@@ -14,17 +14,19 @@ use super::post::remark::{Remark, paragraphs};
 use super::post::submit::Sealed;
 use super::post::{Payload, body};
 use crate::host::Level;
-use crate::review::{Desk, Outcome, Recipient, Subject};
+use crate::review::{Desk, Outcome, REPLACED, Recipient, Subject};
 use crate::services::Services;
 use crate::{Error, Result, text};
 
 pub fn subject(pinned: &Pinned) -> Subject {
     let Pinned { repository, merge_base, head, name, .. } = pinned;
-    Subject::Commits { directory: repository.clone(), old: merge_base.clone(), new: head.clone(), name: name.clone() }
+    // Any project may have a branch of that name.
+    let name = if pinned.is_branch() { format!("{name} in {repository}") } else { name.clone() };
+    Subject::Commits { directory: repository.clone(), old: merge_base.clone(), new: head.clone(), name }
 }
 
 pub fn title(pinned: &Pinned) -> String {
-    match pinned.name.starts_with(&format!("{} ", pinned.title)) {
+    match pinned.is_branch() {
         true => pinned.name.clone(),
         false => format!("{}: {}", pinned.name, text::shorten(&pinned.title.replace(char::is_control, " "), 80)),
     }
@@ -54,9 +56,9 @@ pub struct Showing {
 
 impl Showing {
     /// Returns once the comments have been sent, posted or put aside.
-    pub async fn open(self: Rc<Self>, desk: &Desk, mut notes: Vec<String>) -> Result<()> {
+    pub async fn open(self: Rc<Self>, desk: &Desk, own_title: Option<String>, mut notes: Vec<String>) -> Result<()> {
         let mut request = desk.request(&self.session, subject(&self.pinned)).await?;
-        request.title = Some(title(&self.pinned));
+        request.title = own_title.or_else(|| Some(title(&self.pinned)));
         request.post_label = self.github.as_ref().map(|_| "Post to GitHub".into());
         if let Some(reviewed) = &self.reviewed {
             request.comments =
@@ -69,7 +71,10 @@ impl Showing {
         }
         request.notes.extend(notes);
         let agent = desk.agent(&self.session);
-        desk.show(request, Rc::new(AgentOrGitHub { showing: self, agent })).await.map(drop)
+        match desk.show(request, Rc::new(AgentOrGitHub { showing: self, agent })).await {
+            Err(error) if error.is(REPLACED) => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 
     /// Where to post, unless that has been tried.

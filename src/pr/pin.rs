@@ -102,6 +102,10 @@ impl Pinned {
         format!("{} at {:.7} ({})", self.name, self.head, text::count(self.files.len(), "file"))
     }
 
+    pub fn is_branch(&self) -> bool {
+        self.name.starts_with(&format!("{} against ", self.title))
+    }
+
     pub fn git(&self) -> Git {
         Git::new(&self.repository)
     }

@@ -56,10 +56,11 @@ pub fn locate(file: &Numbered, quote: &Quote, was_at: u32) -> (Option<Lines>, An
 /// Whether just the lines of `quote`, which may be none, still stand between its neighbours.
 pub fn is_intact(file: &Numbered, quote: &Quote, was_at: u32) -> bool {
     let search = Search { file, quote, was_at };
-    match search.between_neighbours() {
-        Some(span) => search.is_copy(span),
-        None => !quote.lines.is_empty() && search.best_copy().is_some(),
-    }
+    // With its neighbours gone, a gap is as good as any other, unless they were too blank to tell by.
+    let is_lost_gap =
+        quote.lines.is_empty() && quote.before.iter().chain(&quote.after).any(|line| !line.trim().is_empty());
+    let needed = search.between_neighbours().map_or(usize::from(is_lost_gap), |span| search.support(span));
+    search.best_copy().is_some_and(|span| search.support(span) >= needed)
 }
 
 struct Search<'a> {
@@ -94,12 +95,10 @@ impl Search<'_> {
         (length..=self.file.len()).map(move |end| (end - length, end))
     }
 
-    fn is_copy(&self, (start, end): (usize, usize)) -> bool {
-        self.file[start..end].iter().map(|(_, text)| text).eq(&self.quote.lines)
-    }
-
     fn best_copy(&self) -> Option<(usize, usize)> {
-        self.best(self.spans_of_same_length().filter(|&span| self.is_copy(span)))
+        let is_copy =
+            |&(start, end): &(usize, usize)| self.file[start..end].iter().map(|(_, text)| text).eq(&self.quote.lines);
+        self.best(self.spans_of_same_length().filter(is_copy))
     }
 
     /// What now stands between the neighbours, which may be nothing.
@@ -193,6 +192,12 @@ mod tests {
             let (a, b) = (a.index(file.len()) as u32 + 1, b.index(file.len()) as u32 + 1);
             let (file, lines) = (numbered(file), Lines { start: a.min(b), end: a.max(b) });
             prop_assert_eq!(locate(&file, &quote(&file, lines).unwrap(), lines.start), (Some(lines), AnchorState::Untouched));
+        }
+
+        #[test]
+        fn in_an_unchanged_file_any_span_is_intact(file in repetitive(), a: prop::sample::Index, b: prop::sample::Index) {
+            let (a, b, file) = (a.index(file.len() + 1), b.index(file.len() + 1), numbered(file));
+            prop_assert!(is_intact(&file, &quote_span(&file, a.min(b)..a.max(b)).unwrap(), a.min(b) as u32 + 1));
         }
 
         #[test]

@@ -114,9 +114,8 @@ pub fn is_url(word: &str) -> bool {
     word.starts_with("https://") || word.starts_with("http://")
 }
 
-/// The address of a GitHub pull request among `text`'s words.
-pub fn pull_request_url(text: &str) -> Option<String> {
-    split(text).into_iter().find(|word| is_url(word) && word.contains("/pull/"))
+pub fn is_pull_request(word: &str) -> bool {
+    is_url(word) && word.contains("/pull/")
 }
 
 #[cfg(test)]

@@ -19,7 +19,9 @@ use crate::text::digest;
 use crate::{Error, Result};
 
 /// The code of the error from a review that a later one has closed.
-pub(super) const REPLACED: &str = "replaced";
+pub const REPLACED: &str = "replaced";
+/// How long a person is kept waiting for git, or for an earlier decision.
+const PATIENCE_MS: u64 = 3000;
 
 /// Where a decision goes.
 #[async_trait(?Send)]
@@ -93,6 +95,9 @@ impl Desk {
             let is_same = other.request.session == request.session
                 && saved::directory(&other.request) == saved::directory(request);
             if is_same || self.services.host.session(other.session()).await.is_err_and(|error| error.is(SESSION_GONE)) {
+                if other.is_deciding.get() {
+                    time::timeout(PATIENCE_MS, other.ended.clone()).await;
+                }
                 other.close.take();
                 let _ = other.ended.clone().await;
             }
@@ -172,8 +177,19 @@ impl Showing {
         }
     }
 
-    async fn record(&self, edit: impl FnOnce(&mut Ledger)) {
-        if let Err(error) = self.services.ledgers.update(self.session(), edit).await {
+    /// What the ledger calls this review's unsent comments.
+    fn draft_name(&self) -> String {
+        match &self.request.subject {
+            Subject::Files { paths } => {
+                let names: Vec<String> = paths.iter().map(|path| path::file_name(path)).collect();
+                format!("{} of {}", self.request.title(), names.join(", "))
+            }
+            _ => self.request.title(),
+        }
+    }
+
+    async fn record(&self, session: &str, edit: impl FnOnce(&mut Ledger)) {
+        if let Err(error) = self.services.ledgers.update(session, edit).await {
             log::warn(format!("A review could not be entered in the ledger: {error}"));
         }
     }
@@ -198,20 +214,25 @@ impl Caller for Showing {
         match &self.request.subject {
             _ if outcome.decision == Decision::Dismissed => {}
             Subject::Changes { .. } if outcome.tree.is_some() => {
-                self.record(|ledger| ledger.review = signoff(outcome.tree.clone())).await
+                self.record(self.session(), |ledger| ledger.review = signoff(outcome.tree.clone())).await
             }
             Subject::Plan { .. } => {
-                let tree =
-                    crate::ledger::Snapshot::take(&self.request.directory).await.ok().map(|snapshot| snapshot.tree);
-                self.record(|ledger| ledger.plan = signoff(tree)).await;
+                let trees = &self.services.ledgers.trees;
+                trees.invalidate();
+                let snapshot = time::timeout(PATIENCE_MS, trees.current(&self.request.directory)).await;
+                let tree = snapshot.and_then(Result::ok).map(|snapshot| snapshot.tree.clone());
+                self.record(self.session(), |ledger| ledger.plan = signoff(tree)).await;
             }
             _ => {}
         }
         Ok(notes)
     }
 
-    async fn has_arrived(&self, sending: &Sending) -> bool {
-        let Some(session) = &sending.session else { return false };
+    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
+        if session != self.session() {
+            self.record(session, |ledger| ledger.unsent.retain(|name, _| *name != self.draft_name())).await;
+        }
+        let Some(sending) = sending else { return false };
         let is_it = |message: &Message| {
             Origin::of(&message.id) == Some(Origin::Feedback)
                 && message.created_ms >= sending.at_ms
@@ -221,15 +242,8 @@ impl Caller for Showing {
     }
 
     async fn unsent(&self, count: usize) {
-        let title = match &self.request.subject {
-            Subject::Files { paths } => {
-                let names: Vec<String> = paths.iter().map(|path| path::file_name(path)).collect();
-                format!("{} of {}", self.request.title(), names.join(", "))
-            }
-            _ => self.request.title(),
-        };
-        self.record(|ledger| {
-            ledger.unsent.insert(title, count);
+        self.record(self.session(), |ledger| {
+            ledger.unsent.insert(self.draft_name(), count);
             ledger.unsent.retain(|_, count| *count > 0);
         })
         .await;

@@ -23,7 +23,7 @@ pub mod targets;
 use std::rc::Rc;
 
 pub use self::announce::{announce, browser};
-pub use self::desk::{Desk, Recipient, switch_agent};
+pub use self::desk::{Desk, REPLACED, Recipient, switch_agent};
 pub use self::file::has_generated_name;
 pub use self::request::*;
 pub use self::saved::{keep_undelivered, prune};

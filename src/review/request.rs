@@ -117,7 +117,6 @@ pub struct Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sending {
-    pub session: Option<String>,
     pub at_ms: u64,
     /// Of [`Outcome::feedback`].
     pub digest: String,
@@ -136,8 +135,9 @@ pub trait Caller {
     /// How many comments the draft holds, each time that changes.
     async fn unsent(&self, _count: usize) {}
 
-    /// Whether feedback that an earlier review was sending when it was cut off is known to have arrived.
-    async fn has_arrived(&self, _sending: &Sending) -> bool {
+    /// This review takes over the draft that `session` left. Returns whether the feedback that the earlier review
+    /// was `sending` when it was cut off is known to have arrived.
+    async fn take_over(&self, _session: &str, _sending: Option<&Sending>) -> bool {
         false
     }
 }

@@ -1,6 +1,6 @@
 //! From the words that the user typed to the thing to be reviewed.
 
-use super::arguments::{Arguments, is_url};
+use super::arguments::{Arguments, is_pull_request, is_url};
 use super::request::{Request, Subject};
 use crate::sys::{env, fs, path};
 use crate::{Error, Result};
@@ -53,7 +53,7 @@ pub async fn diff(arguments: &Arguments, directory: &str) -> Result<Request> {
     }
     if let Some(url) = arguments.words.iter().find(|word| is_url(word)) {
         return Err(Error::usage(format!(
-            "{url} cannot be opened: only GitHub pull requests can, with the `pr` option on. Check the branch out, and use --base."
+            "{url} cannot be opened: only GitHub pull requests can. Check the branch out, and use --base."
         )));
     }
     let (mut reviewed, mut ignored) = (None, Vec::new());
@@ -79,6 +79,19 @@ pub async fn diff(arguments: &Arguments, directory: &str) -> Result<Request> {
         base: arguments.base.clone(),
     };
     Ok(Request { notes: ignored_note(&ignored), ..request(subject, directory, arguments) })
+}
+
+/// The URL among the words, and a note on the others.
+pub fn pull_request(arguments: &Arguments) -> Result<(&str, Vec<String>)> {
+    if arguments.base.is_some() || arguments.diff_type.is_some() || arguments.patch_file.is_some() {
+        return Err(Error::usage(
+            "A pull request has its own diff, so it takes no --base, --diff-type or --patch-file.",
+        ));
+    }
+    let mut words: Vec<&str> = arguments.words.iter().map(String::as_str).collect();
+    let at = words.iter().position(|word| is_pull_request(word));
+    let url = words.remove(at.ok_or_else(|| Error::usage("Give the pull request's URL by itself, after no flag."))?);
+    Ok((url, ignored_note(&words)))
 }
 
 /// The review of files and folders: all the words as one name, or else each that names something.

@@ -51,6 +51,15 @@ fn a_private_key_is_masked_even_when_cut_short() {
 }
 
 #[test]
+fn a_keys_lines_are_masked_in_an_excerpt_and_code_between_its_markers_is_not() {
+    let line = "MIIEvQ0BADaNBgkq".repeat(4);
+    assert_masks(&format!("2: «{line}»\nkey.pem:3: «{line}»\n     4 «+{line}»"));
+    assert_masks(
+        "strip(\"-----BEGIN PRIVATE KEY-----\");\nnew PKCS8EncodedKeySpec(der);\nstrip(\"-----END PRIVATE KEY-----\");",
+    );
+}
+
+#[test]
 fn ordinary_output_is_unchanged() {
     let output = r#"
 error[E0308]: mismatched types --> src/token.rs:12:5

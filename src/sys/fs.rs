@@ -156,6 +156,11 @@ pub async fn append(path: &str, content: &str) -> Result<()> {
     call("appendFile", args![path, content, json!({ "mode": PRIVATE_FILE })]).await.map(drop)
 }
 
+/// Unlike a new file's mode, this is not narrowed by the umask.
+pub async fn set_mode(path: &str, mode: u32) -> Result<()> {
+    call("chmod", args![path, mode]).await.map(drop)
+}
+
 /// Sets the modification time to now.
 pub async fn touch(path: &str) -> Result<()> {
     let now = super::time::now_ms() as f64 / 1000.0;

@@ -1,5 +1,5 @@
-//! Sharing the thread with the host. All tasks draw on one time slice, so that steps which are
-//! each short do not add up to a stall.
+//! Sharing the thread with the host. A time slice runs from the last pause of any task, so that
+//! steps which are each short do not add up to a stall.
 
 use std::cell::Cell;
 
@@ -12,7 +12,8 @@ thread_local! {
     static SLICE_START_MS: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Call this in every iteration of a long loop, and before a costly step. It pauses only when the slice is used up.
+/// Call this in every iteration of a long loop, and before a costly step.
+/// It pauses for a turn of the event loop once the slice has run out, as it has after any long wait.
 pub async fn breathe() {
     if now_ms().abs_diff(SLICE_START_MS.get()) >= SLICE_MS {
         sleep(0).await;

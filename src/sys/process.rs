@@ -50,8 +50,9 @@ impl Command {
         self
     }
 
+    /// Does not inherit this variable. [`Command::env`] can still set it, before or after.
     pub fn without_env(mut self, name: &str) -> Self {
-        self.environment.push((name.into(), None));
+        self.environment.insert(0, (name.into(), None));
         self
     }
 

@@ -1,9 +1,8 @@
 //! The clock. The loader unrefs every timer, so none keeps a process alive.
 
-use std::pin::pin;
-
-use futures::future::{Either, select};
 use gloo_timers::future::TimeoutFuture;
+
+use crate::concurrent::within;
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {
@@ -27,8 +26,5 @@ pub async fn sleep(ms: u64) {
 
 /// The future's output, or `None` (and the future dropped) if it takes longer than `ms`.
 pub async fn timeout<T>(ms: u64, future: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(future), pin!(sleep(ms))).await {
-        Either::Left((output, _)) => Some(output),
-        Either::Right(_) => None,
-    }
+    within(sleep(ms), future).await
 }

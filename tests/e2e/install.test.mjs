@@ -45,14 +45,14 @@ test("a config as people save it gains one line, once, and is restored byte for 
   const user = createUser({ files: { "dotfiles/config": lines.join("\r\n") } });
   const [link, target] = ["opencode.jsonc", "dotfiles/config"].map((name) => path.join(user.configDir, name));
   fs.symlinkSync(target, link);
-  fs.chmodSync(target, 0o600);
+  fs.chmodSync(target, 0o660);
   const before = tree(user.configDir);
 
   await succeeds(user.run(["install"]));
   assert.match(await succeeds(user.run(["install"])), /^Already in/);
   assert.equal(user.read("opencode.jsonc"), lines.toSpliced(4, 0, `\t\t${entry},`).join("\r\n"));
   assert.ok(fs.lstatSync(link).isSymbolicLink());
-  assert.equal(fs.statSync(target).mode & 0o777, 0o600);
+  assert.equal(fs.statSync(target).mode & 0o777, 0o660);
   await succeeds(user.run(["uninstall"]));
   assert.deepEqual(tree(user.configDir), before);
 });

@@ -1,5 +1,7 @@
 // `submit_plan` in real OpenCode 2.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import net from "node:net";
 import { after, before, describe, test } from "node:test";
 import { VERSIONS } from "../support/programs.mjs";
 import { startSignoff } from "../support/signoff.mjs";
@@ -128,3 +130,20 @@ for (const [workflow, hasTool, isTold] of [
     assert.deepEqual([/submit_plan/.test(build.system), /submit_plan/.test(plan.system)], [false, isTold]);
   });
 }
+
+test("edits whose review could not open are not kept, so that the model can repeat them", async (t) => {
+  const taken = net.createServer().listen(0, "127.0.0.1");
+  await once(taken, "listening");
+  t.after(() => taken.close());
+  const host = await startSignoff({ options: { review: { port: taken.address().port } } });
+  t.after(host.close);
+  const [session, edit] = [await planner(host), submit({ start: 1, end: 1, content: "one\ntwo" })];
+  play(host, edit);
+  await host.turn(session, "Plan it");
+  assert.match(toolResults(host.model.turns()[1])[0], /is in use/);
+
+  await once(taken.close(), "close");
+  play(host, edit);
+  const review = await host.opening(() => host.prompt(session, "Again"));
+  assert.deepEqual(await review.call("api/lines?id=0&start=1&end=9"), ["one", "two"]);
+});

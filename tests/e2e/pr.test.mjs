@@ -270,6 +270,36 @@ test("a pull request's URL opens its diff with no agent; a failed post is tried 
   );
 });
 
+test("a pull request's URL takes flags and words like any review, and can be opened twice", async () => {
+  const [{ url }, session] = [twoHunks(), await anywhere()];
+  await assert.rejects(host.command(session.id, "signoff-review", `${url} --bsae x`), /Did you mean --base/);
+  await assert.rejects(host.command(session.id, "signoff-review", `${url} --base x`), /has its own diff/);
+  const first = await host.review(session.id, "signoff-review", url);
+  const second = await host.review(session.id, "signoff-review", `see ${url} --title Mine`);
+  await first.finished;
+  const { title, notes } = await second.state();
+  assert.deepEqual([title, notes.at(-1).split(": ").at(-1)], ["Mine", "see"]);
+  await second.decide("dismissed");
+});
+
+test("branches of one name in two projects keep their comments apart, and rules that are cut are named", async () => {
+  async function open() {
+    const repo = createRepo({ "a.txt": numberedLines(9), "REVIEW.md": "Be careful. ".repeat(2000) });
+    repo.git("switch", "-q", "-c", "work");
+    repo.commit({ "a.txt": numberedLines(9, { 4: "four" }) });
+    return (await sessionIn(repo.dir, { found: [finding("a.txt", 4)] })).open("");
+  }
+  const first = await open();
+  await first.comment("For the first project.", "a.txt", 4);
+  await first.decide("dismissed");
+  await first.finished;
+  const second = await open();
+  const { draft, notes } = await second.state();
+  await second.decide("dismissed");
+  assert.doesNotMatch(JSON.stringify(draft), /first project/);
+  assert.match(notes.join(" "), /did not get all of `REVIEW.md`/);
+});
+
 test("a review stored behind a 502 is found by its marker, and is not repeated after its line moves", async () => {
   const odd = ["a\u2028b", "c\fd", "flagged"];
   const pull = github.openPull({ "a.txt": "first" }, { "a.txt": odd.join("\n") });

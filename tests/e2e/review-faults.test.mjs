@@ -8,7 +8,7 @@ import { createRepo } from "../support/repo.mjs";
 import { startSignoff } from "../support/signoff.mjs";
 import { pkg, until } from "../support/util.mjs";
 
-/** The plugin, with its prompts held `"before"` or `"after"` the host takes them, until it is told to stop. */
+/** The plugin, with its prompts held `"before"` or `"after"` the host takes them, until just after it is told to stop. */
 const holding = (when) => `
   import plugin from ${JSON.stringify(pathToFileURL(path.join(pkg, "index.js")))};
   export default { id: plugin.id, async setup(ctx) {
@@ -38,9 +38,9 @@ async function sendHeld(t, when) {
   return { host, session, answer };
 }
 
-async function reopenAfterKill(t, killed) {
+async function reopenAfterKill(t, killed, options) {
   await killed.stop("SIGKILL");
-  const host = await startSignoff({ projectDir: killed.projectDir, root: killed.root });
+  const host = await startSignoff({ projectDir: killed.projectDir, root: killed.root, options });
   t.after(host.close);
   const { draft, notes } = await (await host.review(await host.newSession())).state();
   return { comments: draft.comments.map(({ comment }) => comment.body), notes: notes.join(" ") };
@@ -55,12 +55,14 @@ test("a reload lets a decision that is on its way finish", async (t) => {
   assert.deepEqual([draft.comments, round], [[], 2]);
 });
 
-test("comments that arrived just before kill -9 are not offered again", async (t) => {
-  const { host, session } = await sendHeld(t, "after");
-  await until(() => host.model.turns().length === 1, "the turn");
-  await host.wait(session);
-  assert.deepEqual(await reopenAfterKill(t, host), { comments: [], notes: "" });
-});
+for (const runtime of ["embedded", "cli"]) {
+  test(`comments that arrived just before kill -9 are not offered again by the ${runtime} runtime`, async (t) => {
+    const { host, session } = await sendHeld(t, "after");
+    await until(() => host.model.turns().length === 1, "the turn");
+    await host.wait(session);
+    assert.deepEqual(await reopenAfterKill(t, host, { review: { runtime } }), { comments: [], notes: "" });
+  });
+}
 
 test("comments that may not have arrived are kept, with a warning", async (t) => {
   const { host } = await sendHeld(t, "before");

@@ -235,6 +235,19 @@ describe("in one host", () => {
     await third.decide("dismissed");
   });
 
+  test("a session stops counting unsent comments once another has taken them over", async () => {
+    const { dir } = changedRepo();
+    const [earlier, later] = [await newSession(dir), await newSession(dir)];
+    const standing = () => host.command(earlier, "signoff").then(async () => (await host.notices(earlier)).at(-1));
+    const first = await host.review(earlier);
+    await first.comment("For later.", "a.js", 2);
+    await first.decide("dismissed");
+    await first.finished;
+    assert.match(await standing(), /1 comment not yet sent/);
+    await (await host.review(later)).decide("dismissed");
+    assert.doesNotMatch(await standing(), /not yet sent/);
+  });
+
   test("only an approval of all changes is a verdict on the tree", async () => {
     const session = await newSession(createRepo({ a: "1" }, { a: "2", "docs/b": "new" }).dir);
     async function standingAfter(text) {

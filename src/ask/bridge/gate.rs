@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{EVENT_PATH, Event, Modes, POLL_PATH, Poll, Reply};
 use crate::ask::hub::Hub;
-use crate::ask::watch::{OnDrop, race};
+use crate::concurrent::{OnDrop, race};
 use crate::sys::{env, random, server};
 use crate::{Error, Result};
 

@@ -157,7 +157,7 @@ impl Responder {
 
 fn within_limit(mut answer: String) -> String {
     if answer.len() > MAX_ANSWER_BYTES {
-        answer.truncate((0..=MAX_ANSWER_BYTES).rfind(|&end| answer.is_char_boundary(end)).unwrap_or_default());
+        answer.truncate(answer.floor_char_boundary(MAX_ANSWER_BYTES));
         answer += CUT_NOTE;
     }
     answer

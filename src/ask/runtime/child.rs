@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::ask::bridge::client::Client;
 use crate::ask::bridge::offer::offer;
 use crate::ask::session::Seat;
-use crate::ask::watch::{OnDrop, race};
+use crate::concurrent::{OnDrop, race};
 use crate::review::Caller;
 use crate::sys::fs::{self, RemovedOnDrop};
 use crate::sys::process::{Child, Command, Exit, Handle};

@@ -1,6 +1,6 @@
 //! `review.runtime: "cli"`: both ends of the pipes between the plugin and its `signoff serve` child.
 //!
-//! They carry JSON lines. The parent sends the [`Request`], then a [`Receipt`] for each decision. The
+//! They carry JSON lines. The parent sends the [`Request`], then an answer to each `Deliver` and `TakeOver`. The
 //! child ends when its input does, so it cannot outlive even a parent that was killed.
 
 use std::cell::{Cell, RefCell};
@@ -10,11 +10,11 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use futures::channel::mpsc;
 use futures::lock::Mutex;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::child::{self, Context, Dialect, Lines};
-use crate::ask::watch::race;
-use crate::review::{self, Caller, Outcome, Request, Viewer};
+use crate::concurrent::race;
+use crate::review::{self, Caller, Outcome, Request, Sending, Viewer};
 use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, path, shim, stdio, time};
 use crate::{Error, Result};
@@ -28,6 +28,7 @@ const LAST_WORDS_MS: u64 = 100;
 enum FromChild {
     Started,
     Unsent(usize),
+    TakeOver(String, Option<Sending>),
     Deliver(Box<Outcome>),
     Failed(String),
 }
@@ -57,6 +58,9 @@ impl Dialect for Parent<'_> {
         match serde_json::from_str(&line) {
             Ok(FromChild::Started) => self.has_started.set(true),
             Ok(FromChild::Unsent(count)) => self.caller.unsent(count).await,
+            Ok(FromChild::TakeOver(session, sending)) => {
+                child.write(&(line_of(&self.caller.take_over(&session, sending.as_ref()).await) + "\n"));
+            }
             Ok(FromChild::Failed(message)) => drop(self.result.borrow_mut().get_or_insert(Err(Error::new(message)))),
             Ok(FromChild::Deliver(outcome)) => {
                 let receipt: Receipt = self.caller.deliver(&outcome).await.map_err(|error| error.to_string());
@@ -115,7 +119,16 @@ pub async fn show(request: &Request, context: Context<'_>) -> Result<Outcome> {
 
 /// The child's stand-in for the parent's caller.
 struct Relay {
-    receipts: Mutex<mpsc::UnboundedReceiver<Receipt>>,
+    answers: Mutex<mpsc::UnboundedReceiver<String>>,
+}
+
+impl Relay {
+    /// `None` if the parent has gone.
+    async fn ask<T: DeserializeOwned>(&self, question: &FromChild) -> Option<T> {
+        let mut answers = self.answers.lock().await;
+        stdio::print(&line_of(question));
+        serde_json::from_str(&answers.next().await?).ok()
+    }
 }
 
 #[async_trait(?Send)]
@@ -125,9 +138,12 @@ impl Caller for Relay {
     }
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
-        let mut receipts = self.receipts.lock().await;
-        stdio::print(&line_of(&FromChild::Deliver(Box::new(outcome.clone()))));
-        receipts.next().await.unwrap_or_else(|| Err("OpenCode has gone.".into())).map_err(Error::new)
+        let receipt: Option<Receipt> = self.ask(&FromChild::Deliver(Box::new(outcome.clone()))).await;
+        receipt.unwrap_or_else(|| Err("OpenCode has gone.".into())).map_err(Error::new)
+    }
+
+    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
+        self.ask(&FromChild::TakeOver(session.into(), sending.cloned())).await.unwrap_or_default()
     }
 
     async fn unsent(&self, count: usize) {
@@ -148,11 +164,11 @@ pub async fn serve_for_parent(viewer: Rc<dyn Viewer>) -> Result<()> {
         .map_err(|_| Error::usage("`serve` takes its request from the OpenCode plugin of the same version."))?;
     stdio::print(&line_of(&FromChild::Started));
 
-    let (sender, receipts) = mpsc::unbounded();
-    let review = async { viewer.show(request, Rc::new(Relay { receipts: Mutex::new(receipts) })).await.map(drop) };
+    let (sender, answers) = mpsc::unbounded();
+    let review = async { viewer.show(request, Rc::new(Relay { answers: Mutex::new(answers) })).await.map(drop) };
     let parent = async {
         while let Some(line) = lines.next().await? {
-            let _ = sender.unbounded_send(serde_json::from_str(&line)?);
+            let _ = sender.unbounded_send(line);
         }
         Ok(())
     };

@@ -156,6 +156,7 @@ pub async fn show(request: &Request, context: Context<'_>, trees: &Trees) -> Res
     // Taken first: the verdict cannot be on anything older, and any later change makes it stale.
     let tree = match &request.subject {
         Subject::Changes { directory, diff_type: None, base: None } if *directory == request.directory => {
+            trees.invalidate();
             trees.current(directory).await.ok().map(|snapshot| snapshot.tree.clone())
         }
         _ => None,
@@ -178,6 +179,9 @@ pub async fn show(request: &Request, context: Context<'_>, trees: &Trees) -> Res
     match context.caller.deliver(&outcome).await {
         Ok(notes) => {
             notes.iter().for_each(crate::sys::log::warn);
+            if outcome.decision != Decision::Dismissed {
+                context.caller.unsent(0).await;
+            }
             Ok(outcome)
         }
         Err(error) => Err(kept(error.context("The decision was not delivered"), &outcome.feedback).await),

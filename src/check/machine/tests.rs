@@ -45,6 +45,7 @@ fn only_a_turn_of_work_that_succeeded_is_checked() {
         &[USER, Step, Work, Question, Step, FINISHED][..],
         &[USER, Step, Work, Finished { has_background_work: true }, Step, FINISHED],
         &[USER, Step, Work, Failed, USER, Step, FINISHED],
+        &[USER, Step, Work, Finished { has_background_work: true }, Question, Interrupted, Step, FINISHED],
         &[USER, Step, Work, FINISHED, Question, Step, FINISHED],
     ] {
         assert!(after(&mut machine(10, 3), inputs).unwrap().is_owed, "{inputs:?}");

@@ -172,10 +172,7 @@ fn abridge(line: &str, error: Option<usize>) -> String {
     if line.len() <= LINE_BYTES {
         return line.to_owned();
     }
-    let part = |start: usize, end: usize| {
-        let boundary = |at: usize| (0..=at).rev().find(|&at| line.is_char_boundary(at)).unwrap_or(0);
-        &line[boundary(start)..boundary(end)]
-    };
+    let part = |start: usize, end: usize| &line[line.floor_char_boundary(start)..line.floor_char_boundary(end)];
     let tail = line.len() - PART;
     let parts = match error.filter(|&at| at < tail) {
         Some(at) if at > PART + 20 => vec![part(0, PART), part(at - 20, (at + PART).min(tail))],

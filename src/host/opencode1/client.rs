@@ -2,15 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::pin::pin;
 
 use async_trait::async_trait;
-use futures::future::select;
+
 use serde_json::json;
 
 use super::api::Api;
 use super::turns::Turns;
 use super::{names, read};
+use crate::concurrent::race;
 use crate::host::{Agent, Host, Level, Message, NewSession, Prompt, Session};
 use crate::sys::js::{Js, UNSUPPORTED};
 use crate::sys::task::Tasks;
@@ -97,10 +97,6 @@ impl Host for OpenCode1 {
         Ok(self.api.call("session.create", json!({ "body": body })).await?.text("id"))
     }
 
-    async fn remove_session(&self, id: &str) -> Result<()> {
-        self.api.on_session("session.delete", id).await.map(drop)
-    }
-
     /// There is no queue here: a busy session takes any prompt with its next step.
     async fn prompt(&self, Prompt { session, id, text, .. }: Prompt) -> Result<()> {
         let current = self.api.session(&session).await?;
@@ -115,7 +111,7 @@ impl Host for OpenCode1 {
             }
             Ok(())
         };
-        select(pin!(answered), pin!(taken)).await.factor_first().0
+        race(answered, taken).await
     }
 
     async fn wait(&self, session: &str) -> Result<()> {

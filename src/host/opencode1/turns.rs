@@ -1,12 +1,10 @@
 //! OpenCode 1 reports each message and part again whenever it changes, and has no notion of an
 //! execution. This turns those reports into the events that features follow, each of them once.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use crate::host::{EventKind, Model, Outcome, Session, ToolUse, Usage};
-
-/// An older session's next update counts as a rename, which does no harm.
-const TITLES_KEPT: usize = 64;
+use crate::recent::Recent;
 
 #[derive(Debug, Clone)]
 pub enum Signal {
@@ -62,7 +60,8 @@ pub struct Step {
 pub struct Turns {
     /// The sessions that are at work, or have a prompt waiting.
     active: BTreeMap<String, Turn>,
-    titles: VecDeque<(String, Option<String>)>,
+    /// A forgotten session's next update counts as a rename, which does no harm.
+    titles: Recent<Option<String>>,
 }
 
 #[derive(Default)]
@@ -88,7 +87,7 @@ impl Turns {
         match signal {
             Signal::Created(info) => {
                 self.note_title(session, &info.title);
-                vec![EventKind::Created { parent: info.parent }]
+                Vec::new()
             }
             Signal::Updated(info) => {
                 self.active.get_mut(session).into_iter().for_each(|turn| turn.usage = Some(info.usage));
@@ -108,10 +107,9 @@ impl Turns {
 
     /// Whether it differs from the last one seen.
     fn note_title(&mut self, session: &str, title: &Option<String>) -> bool {
-        let known = self.titles.iter().position(|(id, _)| id == session).and_then(|index| self.titles.remove(index));
-        self.titles.truncate(TITLES_KEPT - 1);
-        self.titles.push_front((session.into(), title.clone()));
-        known.is_none_or(|(_, known)| known != *title)
+        let is_new = self.titles.get(session).is_none_or(|known| known != title);
+        self.titles.insert(session, title.clone());
+        is_new
     }
 
     fn end(&mut self, session: &str) -> Option<Outcome> {

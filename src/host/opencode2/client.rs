@@ -73,10 +73,6 @@ impl Host for OpenCode2 {
         Ok(self.call("create", input).await?.text("id"))
     }
 
-    async fn remove_session(&self, id: &str) -> Result<()> {
-        self.call("remove", json!({ "sessionID": id })).await.map(drop)
-    }
-
     async fn prompt(&self, prompt: Prompt) -> Result<()> {
         let delivery = if self.must_steer(&prompt.session).await { Delivery::Steer } else { prompt.delivery };
         let source = Origin::of(&prompt.id).map(Origin::source);

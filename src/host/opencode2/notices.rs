@@ -4,11 +4,11 @@
 //! `text`. So the text says nothing, and is taken out of each request by the message's id.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 
 use serde_json::json;
 
 use crate::host::{Level, Origin, relay};
+use crate::recent::Recent;
 use crate::sys::js::{Js, args};
 use crate::sys::log;
 
@@ -24,7 +24,7 @@ pub struct Notices {
     ctx: Js,
     shared: Js,
     /// Sessions whose inbox holds a notice.
-    pending: RefCell<BTreeSet<String>>,
+    pending: RefCell<Recent<()>>,
 }
 
 impl Notices {
@@ -40,7 +40,7 @@ impl Notices {
         });
         let posted = self.ctx.get("session").call_async("synthetic", args![notice]).await;
         match &posted {
-            Ok(_) => drop(self.pending.borrow_mut().insert(session.into())),
+            Ok(_) => self.pending.borrow_mut().insert(session, ()),
             Err(error) => log::warn(format!("A notice could not be shown: {error}")),
         }
         posted.is_ok()
@@ -54,7 +54,7 @@ impl Notices {
     }
 
     pub fn is_pending(&self, session: &str) -> bool {
-        self.pending.borrow().contains(session)
+        self.pending.borrow_mut().get(session).is_some()
     }
 
     /// A model step takes every pending notice out of the inbox.

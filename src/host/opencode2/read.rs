@@ -102,7 +102,6 @@ pub(super) fn event(envelope: &Js) -> Option<Event> {
     let tool_ended =
         |failed| EventKind::ToolEnded { id: data.text("id"), failed, metadata: data.get("metadata").json() };
     let kind = match envelope.text("type").strip_prefix("session.")? {
-        "created" => EventKind::Created { parent: data.get("parentID").string() },
         "renamed" => EventKind::Renamed { title: data.text("title") },
         "deleted" => EventKind::Deleted,
         "execution.started" => EventKind::Started,

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::Report;
 use crate::Result;
 use crate::commands::catalog::{self, Entry};
-use crate::install::config::{PACKAGE, Scope};
-use crate::install::program::{OpenCode, Release, Server};
+use crate::install::config::{PACKAGE, Scope, names_us};
 use crate::install::stubs;
 use crate::options::Options;
+use crate::program::{OpenCode, Release, Server};
 use crate::sys::{env, fs, time};
 
 /// OpenCode may first have to download plugins.
@@ -68,13 +68,17 @@ impl Answers {
     }
 
     fn ours(&self) -> impl Iterator<Item = &Value> {
-        self.plugins.iter().filter(|plugin| plugin["id"] == "signoff" || plugin["source"].to_string().contains(PACKAGE))
+        self.plugins.iter().filter(|plugin| plugin["id"] == "signoff" || source_of(plugin).is_some_and(names_us))
     }
 
     fn has_loaded(&self, commands: &[Entry]) -> bool {
         self.ours().any(|plugin| plugin["state"]["status"] == "active")
             || commands.iter().any(|command| self.owns(command))
     }
+}
+
+fn source_of(plugin: &Value) -> Option<&str> {
+    plugin["source"]["path"].as_str().or(plugin["source"]["target"].as_str())
 }
 
 /// `options` are those of our entry, where one was found.
@@ -136,7 +140,7 @@ fn loading(report: &mut Report, answers: &Answers, commands: &[Entry], is_listed
         (false, Some(_)) => {}
     }
     for plugin in failures {
-        let source = plugin["source"]["path"].as_str().or(plugin["source"]["target"].as_str()).unwrap_or(PACKAGE);
+        let source = source_of(plugin).unwrap_or(PACKAGE);
         let finding = format!("{source} failed: {}", plugin["state"]["error"].as_str().unwrap_or_default());
         report.problem(&finding, if has_loaded { "The plugin is listed twice: remove this entry." } else { reinstall });
     }

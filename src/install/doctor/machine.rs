@@ -2,12 +2,12 @@
 
 use super::Report;
 use crate::git::{Git, NOT_A_REPOSITORY};
-use crate::install::program::on_path;
+use crate::program::on_path;
 use crate::review;
 use crate::sys::{env, fs, log, path};
 
-/// For `rev-parse --end-of-options`.
-const OLDEST_GIT: [u32; 2] = [2, 30];
+/// For `rev-list --no-commit-header`.
+const OLDEST_GIT: [u32; 2] = [2, 33];
 const MAX_LOG_BYTES: usize = 2 << 20;
 
 pub async fn examine(report: &mut Report) {
@@ -18,7 +18,7 @@ pub async fn examine(report: &mut Report) {
 
 async fn git(report: &mut Report) {
     let directory = env::current_directory();
-    let fix = "Install git 2.30 or newer, and put it on your PATH.";
+    let fix = "Install git 2.33 or newer, and put it on your PATH.";
     let version = match Git::new(&directory).line(&["version"]).await {
         Ok(version) => version,
         Err(error) => return report.problem(&error.to_string(), fix),

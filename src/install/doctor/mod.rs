@@ -4,8 +4,8 @@ mod host;
 mod machine;
 
 use super::config::{Config, Listing, Scope, V1_KEY, V2_KEY};
-use super::program::{OpenCode, Release};
 use crate::options::Options;
+use crate::program::{OpenCode, Release};
 use crate::sys::{env, shim, stdio};
 use crate::{Error, Result, text};
 

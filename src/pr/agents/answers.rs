@@ -125,7 +125,7 @@ impl Candidates {
             let path = it.path.trim_start_matches("./");
             let path = diff::find(files, path).map_or_else(|| shorten(path, LONGEST_TITLE), |file| file.path.clone());
             let lines = (it.line > 0).then_some(Lines { start, end: it.line });
-            let one_line = |text: &str| shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_TITLE);
+            let one_line = |text: &str| crate::text::one_line(text, LONGEST_TITLE);
             findings.push(Finding {
                 place: Place { path, side: it.side.unwrap_or_default(), lines },
                 severity: it.severity,

@@ -253,8 +253,7 @@ impl Crew {
             _ => return,
         };
         if let Some(seat) = self.seat(&event.session) {
-            let one_line = secrets::mask(cause).split_whitespace().collect::<Vec<_>>().join(" ");
-            seat.signal(Signal::Broken(text::shorten(&one_line, 300)));
+            seat.signal(Signal::Broken(text::one_line(&secrets::mask(cause), 300)));
         }
     }
 

@@ -70,7 +70,7 @@ pub async fn review(crew: &Crew, job: &Job, parent: &str, progress: &dyn Progres
         timeout_seconds: job.options.timeout_seconds.get(),
         spent: Cell::default(),
     };
-    let briefing = Briefing::new(&job.pinned, &rules::read(&job.pinned).await?);
+    let briefing = Briefing::new(&job.pinned, &rules::read(&job.pinned, &mut reviewed.notes).await?);
     let flow = Flow { crew, job, progress, assignment, briefing, pieces };
 
     let plan = flow.plan(&mut reviewed).await?;

@@ -31,7 +31,9 @@ pub struct Packet<'a> {
 /// Why a file's diff is shown to no agent.
 pub fn why_unreadable(file: &ChangedFile) -> Option<&'static str> {
     match &file.patch {
-        _ if is_env_file(&file.path) => Some("May hold secrets"),
+        _ if is_env_file(&file.path) || file.renamed_from.as_deref().is_some_and(is_env_file) => {
+            Some("May hold secrets")
+        }
         Some(_) => None,
         None if file.renamed_from.is_some() => Some("Renamed, with no diff to read"),
         None => Some("No diff to read (binary, empty or too large)"),

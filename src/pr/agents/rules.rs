@@ -10,7 +10,8 @@ const LONGEST_FILE: usize = 12_000;
 const TOTAL_BYTES: usize = 24_000;
 
 /// The rule files at the top and above each changed file, as text for a prompt; the outer ones first.
-pub async fn read(pinned: &Pinned) -> Result<String> {
+/// What does not fit is named in `notes`.
+pub async fn read(pinned: &Pinned, notes: &mut Vec<String>) -> Result<String> {
     let parents = pinned.files.iter().flat_map(|file| file.path.match_indices('/').map(|(at, _)| &file.path[..=at]));
     let folders: BTreeSet<_> = parents.chain([""]).map(|folder| (folder.matches('/').count(), folder)).collect();
     let folders = folders.into_iter().filter(|(_, folder)| !folder.contains(['\n', '\r']));
@@ -21,12 +22,19 @@ pub async fn read(pinned: &Pinned) -> Result<String> {
     let git = pinned.git();
     let arguments = ["cat-file", "--batch-check=%(objecttype) %(objectname)", "--follow-symlinks"];
     let answer = git.run(&arguments, Some(&request)).await?.text();
-    let (mut rules, mut seen) = (String::new(), BTreeSet::new());
-    for (path, id) in blobs(&paths, &answer) {
-        if rules.len() < TOTAL_BYTES && seen.insert(id) {
+    let (mut rules, mut seen, mut cut) = (String::new(), BTreeSet::new(), Vec::new());
+    for (path, id) in blobs(&paths, &answer).into_iter().filter(|(_, id)| seen.insert(*id)) {
+        let mut is_whole = false;
+        if rules.len() < TOTAL_BYTES {
             let content = git.run(&["cat-file", "blob", id], None).await?.slice(0..LONGEST_FILE * 4).text();
-            rules += &format!("{path}:\n{}\n", text::fenced("", &text::shorten(content.trim(), LONGEST_FILE)));
+            let shown = text::shorten(content.trim(), LONGEST_FILE);
+            is_whole = shown == content.trim();
+            rules += &format!("{path}:\n{}\n", text::fenced("", &shown));
         }
+        cut.extend((!is_whole).then(|| text::code_span(path)));
+    }
+    if !cut.is_empty() {
+        notes.push(format!("The rules are too long, so the agents did not get all of {}.", cut.join(", ")));
     }
     Ok(rules)
 }

@@ -101,8 +101,15 @@ impl Tokens {
 
 /// An App may not ask who it is. The author of an empty pending review, which nobody else can see, tells.
 async fn whose(github: &PullClient) -> Result<String> {
-    github.clear_the_way().await?;
-    let draft = github.create_review("{}").await?;
+    let create = async || {
+        github.clear_the_way().await?;
+        github.create_review("{}").await
+    };
+    let draft = match create().await {
+        // A parallel job of the same account was in the middle of this.
+        Err(error) if error.to_string().contains("one pending review") => create().await?,
+        draft => draft?,
+    };
     github.delete_review(draft.id).await?;
     Ok(draft.author().into())
 }

@@ -3,17 +3,16 @@
 use std::cell::RefCell;
 use std::pin::pin;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::future::{Either, select};
 use serde_json::{Value, json};
 
 use super::job::{self, Message};
 use super::log;
-use crate::install::program::{self, OpenCode};
 use crate::pr::agents::Job;
 use crate::pr::arguments::Flags;
 use crate::pr::finding::Reviewed;
-use crate::sys::fetch::fetch;
+use crate::program::{self, Api, OpenCode};
+
 use crate::sys::process::Command;
 use crate::sys::stream::Reader;
 use crate::sys::{env, fs, path, random, shim, time};
@@ -79,9 +78,9 @@ fn is_withheld(name: &str) -> bool {
 
 fn serve(file: &str, home: &str, password: &str, repository: &str) -> Command {
     let under_home = |name| path::join(&[home, name]);
-    let command = program::command(file, &["serve", "--hostname", "127.0.0.1", "--port", "0"]);
-    let command = env::names().iter().filter(|name| is_withheld(name)).fold(command, |it, name| it.without_env(name));
-    command
+    let withheld = env::names().into_iter().filter(|name| is_withheld(name));
+    withheld
+        .fold(program::serve_command(file, password), |command, name| command.without_env(&name))
         .directory(&under_home("empty"))
         .env("HOME", home)
         .env("USERPROFILE", home)
@@ -91,10 +90,8 @@ fn serve(file: &str, home: &str, password: &str, repository: &str) -> Command {
         .env("XDG_DATA_HOME", &under_home("data"))
         .env("XDG_STATE_HOME", &under_home("state"))
         .env("XDG_CACHE_HOME", &under_home("cache"))
-        .env("OPENCODE_PASSWORD", password)
         .env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
         .env("OPENCODE_DISABLE_CLAUDE_CODE", "1")
-        .env("OPENCODE_DISABLE_AUTOUPDATE", "1")
         .env(job::DIRECTORY_VARIABLE, home)
         // In a container job the workspace is another user's, and the setting that allows it was in the old home.
         .env("GIT_CONFIG_COUNT", "1")
@@ -137,8 +134,8 @@ async fn keep_the_end(stream: &mut Reader, kept: &RefCell<String>) {
     while let Ok(Some(piece)) = stream.next().await {
         let mut kept = kept.borrow_mut();
         *kept += &piece.text();
-        let cut = (kept.len().saturating_sub(KEPT_BYTES)..).find(|&at| kept.is_char_boundary(at));
-        kept.drain(..cut.unwrap_or(0));
+        let cut = kept.ceil_char_boundary(kept.len().saturating_sub(KEPT_BYTES));
+        kept.drain(..cut);
     }
 }
 
@@ -155,8 +152,8 @@ async fn follow(stdout: &mut Reader, password: &str) -> Result<()> {
     };
     let start = async {
         loop {
-            if let Some((_, url)) = next_line().await?.split_once("listening on ") {
-                return start_job(url.trim(), password).await;
+            if let Some(api) = Api::announced(&next_line().await?, password) {
+                return start_job(&api).await;
             }
         }
     };
@@ -173,20 +170,11 @@ async fn follow(stdout: &mut Reader, password: &str) -> Result<()> {
     }
 }
 
-async fn start_job(url: &str, password: &str) -> Result<()> {
-    let authorization = format!("Basic {}", BASE64_STANDARD.encode(format!("opencode:{password}")));
+async fn start_job(api: &Api) -> Result<()> {
     let post = async |route: &str, body: Value| {
-        let headers = [("authorization", authorization.as_str()), ("content-type", "application/json")];
-        let response = fetch("POST", &format!("{url}/api{route}"), &headers, Some(&body.to_string()), 1 << 20).await?;
-        let answer = response.body.text();
-        if !(200..300).contains(&response.status) {
-            return Err(Error::new(format!(
-                "This OpenCode is not supported, or could not load signoff: it answered {} ({}).",
-                response.status,
-                text::shorten(&answer, 300)
-            )));
-        }
-        Ok(serde_json::from_str::<Value>(&answer).unwrap_or_default())
+        let answer =
+            api.request(&format!("/api{route}"), ("content-type", "application/json"), Some(&body.to_string())).await;
+        answer.map_err(|error| error.context("This OpenCode is not supported, or could not load signoff"))
     };
     let session = post("/session", json!({ "title": "Pull request review" })).await?;
     let id = session["data"]["id"]

@@ -56,8 +56,16 @@ impl Repository {
 
     /// A token goes only to github.com or to the API that the user has named, never to a host from a link.
     pub fn api_url(&self) -> Result<String> {
-        match env::var("GITHUB_API_URL") {
-            Some(url) => Ok(url.trim_end_matches('/').into()),
+        self.api_among(env::var("GITHUB_API_URL"))
+    }
+
+    fn api_among(&self, named: Option<String>) -> Result<String> {
+        let is_enterprise = |url: &str| url.ends_with("/api/v3") || host_of(url).ends_with(".ghe.com");
+        match named.as_deref().map(|url| url.trim_end_matches('/')) {
+            Some(url) if self.host == PUBLIC_HOST && is_enterprise(url) => Err(Error::new(format!(
+                "This repository is on github.com, but GITHUB_API_URL is {url}. Unset it for this one."
+            ))),
+            Some(url) => Ok(url.into()),
             None if self.host == PUBLIC_HOST => Ok("https://api.github.com".into()),
             None => Err(Error::new(format!(
                 "{0} is not github.com. For GitHub Enterprise, set GITHUB_API_URL, as in https://{0}/api/v3.",
@@ -139,6 +147,13 @@ mod tests {
         for url in ["/srv/a/b.git", "file:///a/b", "https://host/group/sub/name"] {
             assert_eq!(Repository::of_remote(url), None, "{url}");
         }
+    }
+
+    #[test]
+    fn an_enterprise_api_is_not_asked_about_a_public_repository() {
+        let api = |host| Repository::new(host, "a", "b").unwrap().api_among(Some("https://git.corp/api/v3/".into()));
+        assert_eq!(api("git.corp").unwrap(), "https://git.corp/api/v3");
+        assert!(api("github.com").unwrap_err().to_string().contains("Unset it"));
     }
 
     #[test]

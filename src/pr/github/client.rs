@@ -153,8 +153,7 @@ fn cause(body: &str) -> String {
     let parts: Vec<&str> =
         [&json["message"], &json["error"]].into_iter().chain(details).flat_map(Value::as_str).collect();
     let cause = if parts.is_empty() { body.into() } else { parts.join(": ") };
-    let one_line = secrets::mask(&cause).split_whitespace().collect::<Vec<_>>().join(" ");
-    if one_line.is_empty() { "no reason given".into() } else { text::shorten(&one_line, 300) }
+    if cause.trim().is_empty() { "no reason given".into() } else { text::one_line(&secrets::mask(&cause), 300) }
 }
 
 fn next_page(link: &str) -> Option<&str> {

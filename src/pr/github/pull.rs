@@ -213,7 +213,11 @@ impl PullClient {
         self.client.write("PUT", &self.route(&format!("/reviews/{id}")), Some(json)).await.map(drop)
     }
 
+    /// One that a parallel run has deleted first is no error.
     pub async fn delete_review(&self, id: u64) -> Result<()> {
-        self.client.write("DELETE", &self.route(&format!("/reviews/{id}")), None).await.map(drop)
+        match self.client.write("DELETE", &self.route(&format!("/reviews/{id}")), None).await {
+            Err(error) if self.reviews().await?.iter().any(|review| review.id == id) => Err(error),
+            _ => Ok(()),
+        }
     }
 }

@@ -38,6 +38,11 @@ fn is_mention(text: &str, at: usize) -> bool {
         && text[at + 1..].starts_with(|c: char| c.is_ascii_graphic())
 }
 
+/// As in `https://example.com/@scope/name`.
+fn is_in_link(text: &str, at: usize) -> bool {
+    text[..at].ends_with('/') && text[..at].rsplit(char::is_whitespace).next().is_some_and(|word| word.contains("://"))
+}
+
 /// Each piece of code, with the info string of a fenced block.
 fn code_in(markdown: &str) -> Vec<(Range<usize>, Option<String>)> {
     let code = |(event, range)| match event {
@@ -78,6 +83,7 @@ fn escape(markdown: &str, prose: Range<usize>, result: &mut String) {
     for (offset, character) in markdown[prose.clone()].char_indices() {
         let at = prose.start + offset;
         match character {
+            '@' if is_mention(markdown, at) && is_in_link(markdown, at) => *result += "%40",
             '@' if is_mention(markdown, at) => result.extend(['@', ZERO_WIDTH_SPACE]),
             // These can spell `@`.
             '&' if ["&#", "&commat;"].iter().any(|entity| markdown[at..].starts_with(entity)) => *result += "&amp;",
@@ -102,6 +108,7 @@ mod tests {
             "Ask @\u{200b}someone or @\u{200b}org/team about @\u{200b}Override, `@Override` and me@example.com.\n\n\
              ```\n@Test\n```"
         );
+        assert_eq!(harmless("See https://example.com/@scope/name"), "See https://example.com/%40scope/name");
         assert_eq!(harmless("&#64;someone"), "&amp;#64;someone");
     }
 

@@ -83,10 +83,15 @@ pub fn drop_repeats(findings: &mut Vec<Finding>, posted: &[Posted], files: &[Cha
     findings.retain(|finding| {
         let title = hash(finding, &words(&finding.title));
         let lines: Vec<String> = flagged_lines(finding, files).iter().map(|line| code_hash(finding, line)).collect();
-        let by_code = || marks.iter().position(|mark| lines.contains(&mark.code));
-        let earlier = marks.iter().position(|mark| mark.title == title).or_else(by_code);
-        earlier.map(|index| marks.swap_remove(index)).is_none()
+        !take_match(&mut marks, &title, &lines)
     });
+}
+
+/// Removes the mark with this title, else one with any of these lines of code. Returns whether there was one.
+fn take_match(marks: &mut Vec<&Mark>, title: &str, lines: &[String]) -> bool {
+    let by_code = || marks.iter().position(|mark| lines.contains(&mark.code));
+    let earlier = marks.iter().position(|mark| mark.title == title).or_else(by_code);
+    earlier.map(|index| marks.swap_remove(index)).is_some()
 }
 
 /// What is on the pull request just before a post, which may be long after the agents began.
@@ -121,9 +126,7 @@ impl Latest {
         remarks.into_iter().partition(|remark| {
             let Some(mark) = &remark.mark else { return true };
             let marks = if found.contains(mark) { &mut new } else { &mut all };
-            let by_code = || marks.iter().position(|posted| posted.code == mark.code);
-            let earlier = marks.iter().position(|posted| posted.title == mark.title).or_else(by_code);
-            earlier.map(|index| marks.swap_remove(index)).is_none()
+            !take_match(marks, &mark.title, std::slice::from_ref(&mark.code))
         })
     }
 }

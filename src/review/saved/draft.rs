@@ -29,6 +29,9 @@ pub struct Draft {
     pub comments: Vec<Comment>,
     /// The digest that each file had when it was marked as viewed.
     pub viewed: BTreeMap<String, String>,
+    /// Whose ledger counts these comments as unsent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     /// Set from just before the comments are delivered until they are cleared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sending: Option<Sending>,
@@ -79,7 +82,8 @@ impl DraftFile {
             }
         });
 
-        let (mut draft, mut taken) = (Draft { viewed: start.viewed, ..Draft::default() }, Vec::new());
+        let (mut draft, mut taken) =
+            (Draft { viewed: start.viewed, session: start.session, ..Draft::default() }, Vec::new());
         for name in fs::list(directory).await? {
             let Some(other) = name.strip_suffix(DRAFT) else { continue };
             let (other_file, other_marker) =
@@ -89,10 +93,14 @@ impl DraftFile {
                     notices.push("Another open review of this has unsent comments. Dismiss it, and open this one again, to get them here.".into());
                 }
             } else if let Some(mut found) = store::load::<Draft>(&other_file).await?.noting(notices) {
-                match &found.sending {
-                    Some(sending) if caller.has_arrived(sending).await => found.comments.clear(),
-                    Some(_) => notices.push(CUT_OFF.into()),
-                    None => {}
+                let has_arrived = match &found.session {
+                    Some(session) => caller.take_over(session, found.sending.as_ref()).await,
+                    None => false,
+                };
+                if has_arrived {
+                    found.comments.clear();
+                } else if found.sending.is_some() {
+                    notices.push(CUT_OFF.into());
                 }
                 draft.absorb(found);
                 taken.extend([other_file, other_marker]);
@@ -123,7 +131,7 @@ impl DraftFile {
 
     /// The draft changes only if it reached the disk.
     pub async fn save(&mut self, draft: Draft) -> Result<()> {
-        if draft == Draft::default() {
+        if draft.comments.is_empty() && draft.viewed.is_empty() {
             fs::remove(&self.file).await?;
         } else {
             store::save(&self.file, &draft).await?;

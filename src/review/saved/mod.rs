@@ -7,7 +7,8 @@ pub use self::draft::{Draft, DraftFile};
 pub use self::round::{Opposite, Round, RoundFile};
 use super::request::{Request, Subject};
 use crate::Result;
-use crate::sys::{env, fs, log, path, time};
+use crate::prune::is_old;
+use crate::sys::{env, fs, log, path};
 use crate::text::digest;
 
 fn root() -> String {
@@ -33,26 +34,21 @@ pub async fn keep_undelivered(feedback: &str) -> Result<String> {
     fs::write_private(&file, feedback).await.map(|()| file)
 }
 
-/// Removes what has not been touched for `older_than_ms`, but never a person's unsent words.
-pub async fn prune(older_than_ms: u64) {
+/// Removes what is old, but never a person's unsent words.
+pub async fn prune() {
     for subject in fs::list(&root()).await.unwrap_or_default() {
-        if let Err(error) = prune_directory(&path::join(&[&root(), &subject]), older_than_ms).await {
+        if let Err(error) = prune_directory(&path::join(&[&root(), &subject])).await {
             log::warn(format!("Old reviews could not be pruned: {error}"));
         }
     }
 }
 
-async fn prune_directory(directory: &str, older_than_ms: u64) -> Result<()> {
-    let is_old = async |path: &str| {
-        fs::metadata(path)
-            .await
-            .is_ok_and(|found| time::now_ms().saturating_sub(found.modified_ms as u64) > older_than_ms)
-    };
-    let was_left_alone = is_old(directory).await;
+async fn prune_directory(directory: &str) -> Result<()> {
+    let was_left_alone = is_old(directory, fs::Kind::Directory).await;
     for name in fs::list(directory).await? {
         let file = path::join(&[directory, &name]);
         let may_hold_words = name.contains(".set-aside-");
-        if !may_hold_words && is_old(&file).await && !draft::holds_comments(&file).await {
+        if !may_hold_words && is_old(&file, fs::Kind::File).await && !draft::holds_comments(&file).await {
             fs::remove(&file).await?;
         }
     }

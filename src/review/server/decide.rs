@@ -80,8 +80,7 @@ impl Open {
             return Err(Error::usage("There is nothing to send. Add a comment first, or approve or dismiss."));
         }
         if !outcome.feedback.is_empty() {
-            let session = self.request.session.clone();
-            draft.mark(Some(Sending { session, at_ms: time::now_ms(), digest: digest(&outcome.feedback) })).await;
+            draft.mark(Some(Sending { at_ms: time::now_ms(), digest: digest(&outcome.feedback) })).await;
         }
         let mut notes = match self.caller.deliver(&outcome).await {
             Ok(notes) => notes,
@@ -107,11 +106,11 @@ impl Open {
     }
 
     async fn end_round(&self, draft: &mut DraftFile, decision: Decision, sent: Vec<Comment>) -> Result<()> {
-        let Draft { mut comments, viewed, .. } = draft.get().clone();
+        let Draft { mut comments, viewed, session, .. } = draft.get().clone();
         comments.retain(|comment| decision == Decision::Dismissed && feedback::has_words(comment));
         let unsent = comments.len();
         // First, so that what has been delivered is not offered for sending again.
-        draft.save(Draft { comments, ..Draft::default() }).await?;
+        draft.save(Draft { comments, session, ..Draft::default() }).await?;
         self.caller.unsent(unsent).await;
         if decision == Decision::Approved && self.request.subject.kind() == Kind::Plan {
             return self.rounds.forget().await;

@@ -62,7 +62,8 @@ impl Open {
         }
         let mut comments = request.comments.clone();
         comments.iter_mut().filter_map(|comment| comment.anchor.as_mut()).for_each(|anchor| revision.quote(anchor));
-        let start = Draft { comments, viewed: rounds.last.viewed.clone(), sending: None };
+        let start =
+            Draft { comments, viewed: rounds.last.viewed.clone(), session: request.session.clone(), sending: None };
         let draft = DraftFile::open(&saved_in, start, &*caller, &mut notes).await.map_err(unusable)?;
         caller.unsent(unsent(draft.get())).await;
         Ok(Self {

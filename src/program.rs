@@ -8,7 +8,7 @@ use crate::sys::fs::{self, Kind};
 use crate::sys::process::{Child, Command};
 use crate::sys::task::Task;
 use crate::sys::{env, fetch, path, random, time};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 const VERSION_TIMEOUT_MS: u64 = 30_000;
 const MAX_ANSWER: usize = 16 << 20;
@@ -62,33 +62,58 @@ impl OpenCode {
     /// A private server with the user's configuration, but none of their sessions.
     pub async fn serve(&self, directory: &str) -> Result<Server> {
         let password = random::token(24);
-        let mut child = command(&self.file, &["serve", "--hostname", "127.0.0.1", "--port", "0"])
+        let mut child = serve_command(&self.file, &password)
             .directory(directory)
-            .env("OPENCODE_PASSWORD", &password)
-            .env("OPENCODE_SERVER_PASSWORD", &password)
-            .without_env("OPENCODE_SERVER_USERNAME")
             .env("OPENCODE_DB", ":memory:")
-            .env("OPENCODE_DISABLE_AUTOUPDATE", "1")
             .env("OPENCODE_DISABLE_MODELS_FETCH", "1")
             .spawn()?;
-        let url = listening_url(&mut child).await?;
-        let running = Task::spawn(drain(child));
-        let authorization = format!("Basic {}", BASE64_STANDARD.encode(format!("opencode:{password}")));
-        Ok(Server {
-            url,
-            authorization,
-            directory: utf8_percent_encode(directory, NON_ALPHANUMERIC).to_string(),
-            _running: running,
-        })
+        let api = await_listening(&mut child, &password).await?;
+        let directory = utf8_percent_encode(directory, NON_ALPHANUMERIC).to_string();
+        Ok(Server { api, directory, _running: Task::spawn(drain(child)) })
     }
 }
 
-async fn listening_url(child: &mut Child) -> Result<String> {
+/// `opencode serve` on a free loopback port.
+pub fn serve_command(file: &str, password: &str) -> Command {
+    command(file, &["serve", "--hostname", "127.0.0.1", "--port", "0"])
+        .env("OPENCODE_PASSWORD", password)
+        .env("OPENCODE_SERVER_PASSWORD", password)
+        .without_env("OPENCODE_SERVER_USERNAME")
+        .env("OPENCODE_DISABLE_AUTOUPDATE", "1")
+}
+
+/// A client for a server from [`serve_command`].
+pub struct Api {
+    url: String,
+    authorization: String,
+}
+
+impl Api {
+    /// `None` until the server's `output` has a whole line that says where it listens.
+    pub fn announced(output: &str, password: &str) -> Option<Self> {
+        let (url, _) = output.split_once("listening on ")?.1.split_once('\n')?;
+        let authorization = format!("Basic {}", BASE64_STANDARD.encode(format!("opencode:{password}")));
+        Some(Self { url: url.trim().trim_end_matches('/').into(), authorization })
+    }
+
+    /// POSTs `body`, or GETs without one.
+    pub async fn request(&self, route: &str, header: (&str, &str), body: Option<&str>) -> Result<Value> {
+        let (method, url) = (if body.is_some() { "POST" } else { "GET" }, format!("{}{route}", self.url));
+        let response =
+            fetch::fetch(method, &url, &[("authorization", &self.authorization), header], body, MAX_ANSWER).await?;
+        match (response.status, response.body.text()) {
+            (200..300, answer) => Ok(serde_json::from_str(&answer).unwrap_or_default()),
+            (status, answer) => Err(Error::new(format!("it answered {status} ({})", text::shorten(&answer, 500)))),
+        }
+    }
+}
+
+async fn await_listening(child: &mut Child, password: &str) -> Result<Api> {
     let mut said = String::new();
     while let Some(piece) = child.stdout.next().await? {
         said.push_str(&piece.text());
-        if let Some((url, _)) = said.split_once("listening on ").and_then(|(_, rest)| rest.split_once('\n')) {
-            return Ok(url.trim().trim_end_matches('/').into());
+        if let Some(api) = Api::announced(&said, password) {
+            return Ok(api);
         }
     }
     Err(Error::new(format!("it stopped: {}", child.stderr.read_start(2000).await.text().trim())))
@@ -101,20 +126,16 @@ async fn drain(mut child: Child) {
 
 /// Dropping it stops the server.
 pub struct Server {
-    url: String,
-    authorization: String,
+    api: Api,
     directory: String,
     _running: Task,
 }
 
 impl Server {
     pub async fn list(&self, route: &str) -> Result<Vec<Value>> {
-        let headers = [("authorization", self.authorization.as_str()), ("x-opencode-directory", &self.directory)];
-        let response = fetch::fetch("GET", &format!("{}{route}", self.url), &headers, None, MAX_ANSWER).await?;
-        let body = response.body.text();
-        let answer: Value = serde_json::from_str(&body).unwrap_or_default();
+        let answer = self.api.request(route, ("x-opencode-directory", &self.directory), None).await?;
         let list = answer.as_array().or(answer["data"].as_array()).cloned();
-        list.ok_or_else(|| Error::new(format!("it answered {}: {}", response.status, crate::text::shorten(&body, 500))))
+        list.ok_or_else(|| Error::new(format!("its answer to {route} is not a list")))
     }
 }
 
@@ -135,7 +156,7 @@ pub async fn on_path(name: &str) -> Option<String> {
 }
 
 /// npm's `opencode` is a script that starts the real one, so the whole group is ours to end.
-pub fn command(file: &str, arguments: &[&'static str]) -> Command {
+fn command(file: &str, arguments: &[&'static str]) -> Command {
     let command = if env::is_windows() && !file.ends_with(".exe") {
         let line = format!("\"\"{file}\" {}\"", arguments.join(" "));
         Command::new("cmd.exe").args(["/d", "/s", "/c", &line]).verbatim_arguments()

@@ -2,28 +2,18 @@
 
 use serde_json::Value;
 
-use super::lock::locks_directory;
-use super::saved::{Unfinished, sessions_directory};
-use crate::ledger::Ledger;
-use crate::review;
+use crate::ledger::{Ledger, sessions_directory};
 use crate::store::Stored;
 use crate::sys::{fs, path, time};
 
-const DAY_MS: u64 = 86_400_000;
+pub const DAY_MS: u64 = 86_400_000;
 const MAX_AGE_MS: u64 = 30 * DAY_MS;
 const LEDGER: &str = "ledger.json";
 const MAX_LEDGER_BYTES: usize = 64 << 20;
 
-/// Prunes now, and then daily.
-pub async fn keep_pruning() {
-    loop {
-        for session in fs::list(&sessions_directory()).await.unwrap_or_default() {
-            prune_session(&path::join(&[&sessions_directory(), &session])).await;
-        }
-        files(&Unfinished::directory(), |_| true).await;
-        files(&locks_directory(), |_| true).await;
-        review::prune(MAX_AGE_MS).await;
-        time::sleep(DAY_MS).await;
+pub async fn sessions() {
+    for session in fs::list(&sessions_directory()).await.unwrap_or_default() {
+        prune_session(&path::join(&[&sessions_directory(), &session])).await;
     }
 }
 
@@ -85,7 +75,7 @@ async fn is_old_directory(directory: &str) -> bool {
     true
 }
 
-async fn is_old(file: &str, kind: fs::Kind) -> bool {
+pub async fn is_old(file: &str, kind: fs::Kind) -> bool {
     fs::link_metadata(file).await.is_ok_and(|found| found.kind == kind && is_past(found))
 }
 
