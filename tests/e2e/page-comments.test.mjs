@@ -99,6 +99,44 @@ test("a whole review can be done with the keyboard", async (t) => {
   assert.match(stdout, /b\.ts, line 2[^#]*Remove the quoted text/);
 });
 
+test("the view is changed, and files are filtered and commented on, by keyboard too", async (t) => {
+  const repo = createRepo(
+    { "a.ts": source(12), "b.ts": "one two\n" },
+    { "a.ts": source(12, { 1: "changed();" }), "b.ts": "one  two\n" },
+  );
+  const review = await cliReview(t, ["review"], { cwd: repo.dir });
+  const page = await open(t, review);
+  await line(page, "b.ts", 1).waitFor();
+  await press(page, "u");
+  await page.locator(".line.split").first().waitFor();
+  for (const [keys, text] of [
+    [["]", "h", "c"], "old"],
+    [["l", "c"], "new"],
+    [["f"], "file"],
+    [["g"], "general"],
+  ]) {
+    await press(page, ...keys);
+    await write(page, text);
+  }
+  await isSaved(review, ["file", "general", "new", "old"]);
+  const anchors = (await review.state()).draft.comments.map(({ comment: { anchor } }) => anchor);
+  assert.deepEqual(
+    anchors.map((anchor) => anchor && `${anchor.path} ${anchor.lines ? anchor.side : "whole"}`),
+    ["a.ts old", "a.ts new", "a.ts whole", null],
+  );
+
+  await press(page, "x");
+  await line(page, "a.ts", 2).waitFor({ state: "detached" });
+  await press(page, "w");
+  await sees(page, "Only whitespace changed.");
+  repo.write({ "c.ts": "fresh\n" });
+  await press(page, "r");
+  await line(page, "c.ts", 1).waitFor();
+  await press(page, "t");
+  await page.keyboard.type("c.ts");
+  await button(page.getByRole("navigation"), /b\.ts/).waitFor({ state: "detached" });
+});
+
 test("drafts, half-typed ones too, survive a reload, a second tab and a killed server", async (t) => {
   const { dir } = sample();
   const review = await cliReview(t, ["review"], { cwd: dir });

@@ -100,8 +100,13 @@ async function inspectSessions() {
     "sent twice",
   );
   const offeredAgain = new Set(text.match(/comment mark-\d+-/g).filter((mark) => times(mark) > 1));
+  assert.deepEqual(
+    [...offeredAgain].filter((body) => !world.warnedOf.has(body)),
+    [],
+    "offered again with no warning",
+  );
   console.log(
-    `${world.acknowledged.length} acknowledged writes all arrived; ${offeredAgain.size} comments were offered again after a fault`,
+    `${world.acknowledged.length} acknowledged writes all arrived; ${offeredAgain.size} comments came back after a fault, with a warning, and were sent again`,
   );
 }
 

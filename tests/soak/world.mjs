@@ -35,6 +35,8 @@ export class World {
   done = { turns: 0, reviews: 0, reloads: 0, kills: 0 };
   /** The marks of the comments and the feedback that got a 200. */
   acknowledged = [];
+  /** The comments that came back with a warning that they may have been sent. */
+  warnedOf = new Set();
   ports = [];
   log = "";
   /** Odd while a fault is under way. */
@@ -120,6 +122,8 @@ export class World {
     const review = await opened;
     this.ports.push(review.port);
     this.host.model.requests.length = 0;
+    const { draft, notes } = await review.state();
+    if (/cut off while sending/.test(notes)) for (const { comment } of draft.comments) this.warnedOf.add(comment.body);
     for (const mark of Array.from({ length: comments }, () => this.mark())) {
       await review.comment(`comment ${mark}`, "a", 1);
       this.acknowledged.push(mark);

@@ -5,6 +5,8 @@
 
 pub mod broker;
 pub mod client;
+#[cfg(test)]
+mod fuzz;
 pub mod gate;
 pub mod offer;
 pub mod protocol;
