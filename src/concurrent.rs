@@ -1,26 +1,23 @@
 //! Futures side by side, in one task.
+//!
+//! These box their arguments and are not `async fn`s, each of which would hold its futures twice. Nested a few
+//! deep, that overflows the stack.
 
-use std::pin::pin;
-
-use futures::future::{FutureExt, select};
+use futures::future::{FutureExt, pending, select};
 
 /// The output of whichever ends first, `first` if both have. The other is dropped.
-pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {
-    select(pin!(first), pin!(second)).await.factor_first().0
+pub fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> impl Future<Output = T> {
+    select(Box::pin(first), Box::pin(second)).map(|ended| ended.factor_first().0)
 }
 
 /// The output of `work`, or `None` if `patience` ends first.
-pub async fn within<T>(patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> Option<T> {
-    race(work.map(Some), patience.map(|()| None)).await
+pub fn within<T>(patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+    race(work.map(Some), patience.map(|()| None))
 }
 
 /// `work`, with `background` running for as long as both last.
-pub async fn alongside<T>(work: impl Future<Output = T>, background: impl Future<Output = ()>) -> T {
-    race(work, async {
-        background.await;
-        std::future::pending().await
-    })
-    .await
+pub fn alongside<T>(work: impl Future<Output = T>, background: impl Future<Output = ()>) -> impl Future<Output = T> {
+    race(work, background.then(|()| pending()))
 }
 
 /// Runs a function when dropped, which is how a cancelled future ends.

@@ -1,20 +1,20 @@
-//! Does one project's handoff work, a job at a time and in the order of the events.
+//! Does one project's handoff work, a job at a time.
 
 use std::collections::BTreeSet;
-use std::pin::pin;
+
 use std::rc::Rc;
 
-use futures::channel::oneshot;
-use futures::{Stream, StreamExt};
+use futures::Stream;
 
 use super::header::Header;
 use super::observe::{self, Observed};
 use super::patience::Patience;
+use super::queue::{Job, Task, gather, merge};
 use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
 use super::writer::{Claim, Writer};
-use crate::concurrent::within;
+
 use crate::host::Level;
 use crate::ledger::{self, Briefing, Fact, Ledger, Stage};
 use crate::options::{HandoffOptions, Resume};
@@ -25,29 +25,6 @@ use crate::{Error, Result};
 
 /// Each write costs as much as the whole ledger, so facts in the middle of a turn wait this long for others.
 const GATHER_MS: u64 = 50;
-/// Jobs that have piled up are taken together, but not so many that they hold the thread.
-const BATCH: usize = 1000;
-
-pub struct Job {
-    pub session: String,
-    pub task: Task,
-}
-
-pub enum Task {
-    /// A turn has started.
-    Start,
-    Record(Observed),
-    /// A verdict has arrived.
-    Refresh,
-    Archive,
-    /// Answers with what the session is told of an earlier one.
-    Brief(oneshot::Sender<Option<String>>),
-    /// These two answer with a notice for the user.
-    WriteNow(oneshot::Sender<Result<String>>),
-    Resume(Option<String>, oneshot::Sender<Result<String>>),
-    /// Answers once all earlier jobs are done.
-    Settle(oneshot::Sender<()>),
-}
 
 pub struct Clerk {
     services: Rc<Services>,
@@ -293,62 +270,4 @@ fn advise(error: &Error) -> String {
         () => "",
     };
     format!("{error}{advice}")
-}
-
-/// The next job, and those that follow until one cannot wait or `patience`, counted from the first, ends.
-async fn gather<F: Future<Output = ()>>(
-    jobs: &mut (impl Stream<Item = Job> + Unpin),
-    patience: impl FnOnce() -> F,
-) -> Option<Vec<Job>> {
-    let can_wait = |job: &Job| matches!(&job.task, Task::Record(observed) if !observed.ends_turn);
-    let mut batch = vec![jobs.next().await?];
-    let mut patience = pin!(patience());
-    while batch.len() < BATCH
-        && batch.last().is_some_and(can_wait)
-        && let Some(Some(job)) = within(&mut patience, jobs.next()).await
-    {
-        batch.push(job);
-    }
-    Some(batch)
-}
-
-/// Joins each run of one session's facts within a turn, so that it costs one write.
-fn merge(jobs: Vec<Job>) -> Vec<Job> {
-    let mut merged: Vec<Job> = Vec::new();
-    for job in jobs {
-        match (merged.last_mut(), job.task) {
-            (Some(Job { session, task: Task::Record(earlier) }), Task::Record(later))
-                if *session == job.session && !earlier.ends_turn =>
-            {
-                earlier.facts.extend(later.facts);
-                (earlier.needs_recall, earlier.ends_turn) = (later.needs_recall, later.ends_turn);
-            }
-            (_, task) => merged.push(Job { session: job.session, task }),
-        }
-    }
-    merged
-}
-
-#[cfg(test)]
-mod tests {
-    use futures::channel::mpsc;
-    use futures::{FutureExt, future};
-
-    use super::*;
-
-    #[test]
-    fn facts_wait_for_each_other_but_the_end_of_a_turn_does_not() {
-        let (sender, mut jobs) = mpsc::unbounded();
-        let send = |ends_turn| {
-            let task = Task::Record(Observed { ends_turn, ..Observed::default() });
-            sender.unbounded_send(Job { session: "ses_a".into(), task }).unwrap();
-        };
-        let size = |batch: Option<Option<Vec<Job>>>| batch.flatten().map(|batch| batch.len());
-        let mut gathering = gather(&mut jobs, future::pending).boxed_local();
-        send(false);
-        assert_eq!(size((&mut gathering).now_or_never()), None);
-        [false, true, false].into_iter().for_each(send);
-        assert_eq!(size(gathering.now_or_never()), Some(3));
-        assert_eq!(size(gather(&mut jobs, || future::ready(())).now_or_never()), Some(1));
-    }
 }

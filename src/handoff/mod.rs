@@ -14,6 +14,7 @@ mod observe;
 mod patience;
 mod prose;
 
+mod queue;
 mod recorder;
 mod render;
 mod resume;

@@ -8,10 +8,11 @@ use futures::channel::{mpsc, oneshot};
 use futures::future::Shared;
 use futures::{FutureExt, StreamExt, stream};
 
-use super::clerk::{Clerk, Job, Task};
+use super::clerk::Clerk;
 use super::header::is_session_id;
 use super::observe::{Observed, Observer};
 use super::patience::Patience;
+use super::queue::{Job, Task};
 use crate::host::{CommandCall, Event, EventKind, Level, ModelRequest, Plugin};
 use crate::ledger::{Fact, Stage};
 use crate::options::HandoffOptions;

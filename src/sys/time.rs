@@ -25,6 +25,6 @@ pub async fn sleep(ms: u64) {
 }
 
 /// The future's output, or `None` (and the future dropped) if it takes longer than `ms`.
-pub async fn timeout<T>(ms: u64, future: impl Future<Output = T>) -> Option<T> {
-    within(sleep(ms), future).await
+pub fn timeout<T>(ms: u64, future: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+    within(sleep(ms), future)
 }
