@@ -12,8 +12,8 @@
 // - Elements: the most in the document in a 1920×1080 window, in each layout, at 16 scroll positions (4 in
 //   the larger diff), each once its rows have their colours.
 // - Event loop: a second plugin in the same host times the gaps of a 1 ms timer, from the command to the
-//   decision, through scrolling, a search and a comment. A one-file review comes first, and loads the
-//   engine. The decision is sent to a busy session, which keeps the turn that it starts out of its time.
+//   decision, through scrolling, a search and a comment. A one-file review comes first, and meets the
+//   host cold. The decision is sent to a busy session, which keeps the turn that it starts out of its time.
 //   That turn is printed beside the same turn in a host without signoff. On Linux, a miss is also printed without the time for which other processes had the core.
 // - Growth: time from the command to first paint; and memory, as the rise of the host's resident set
 //   plus the page's heap.
@@ -35,6 +35,8 @@ const FILES = 1000;
 const RUNS = 7;
 /** For the browser to finish opening one tab and closing the last. */
 const SETTLE_MS = 300;
+/** For the engine to be loaded, which `startup.mjs` measures. */
+const START_MS = 2000;
 const SCROLL_STOPS = 16;
 
 /** What the scripted model answers, once it does. */
@@ -195,7 +197,7 @@ async function untilIdle(read) {
   return longest;
 }
 
-/** A session in `repo`, and a function that reads the probe. The host's own start is left out. */
+/** A session in `repo`, and a function that reads the probe. The host's start and the engine's are left out. */
 async function probed(host, probe, repo) {
   const { id: session } = await host.createSession({ title: "Test", location: { directory: repo.dir } });
   await until(async () => (await host.commands(repo.dir)).some(({ name }) => name === "probe"), "the probe");
@@ -203,6 +205,7 @@ async function probed(host, probe, repo) {
     await host.command(session, "probe", text);
     return JSON.parse(fs.readFileSync(probe.readings, "utf8"));
   };
+  await sleep(START_MS);
   await untilIdle(read);
   return { session, read };
 }

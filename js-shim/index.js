@@ -1,6 +1,9 @@
-// The plugin. `front` is small and registers with the host; `engine` holds the features, is loaded on
-// first use, and is replaced after a crash while the registrations stay.
+// The plugin. `front` is small and registers with the host; `engine` holds the features, is loaded once
+// the host has started, and is replaced after a crash while the registrations stay.
 import { load } from "./loader.js";
+
+/** A new instance sets off a full garbage collection in the host, which is best had before anyone waits. */
+const PRELOAD_MS = 1000;
 
 /**
  * @param {(exports: any) => Function} start gives the function that takes the host's calls
@@ -9,6 +12,8 @@ function engineOnDemand(start) {
   /** @type {Promise<{ instance: import("./loader.js").Instance, handle: Function }> | undefined} */
   let current;
   let stopped = false;
+  // If this fails, so does the next call, which reports it.
+  const preload = setTimeout(() => (current ??= boot()).catch(() => {}), PRELOAD_MS).unref();
 
   async function boot() {
     const instance = await load("engine");
@@ -27,6 +32,7 @@ function engineOnDemand(start) {
 
   async function stop() {
     stopped = true;
+    clearTimeout(preload);
     const running = await current?.catch(() => undefined);
     await running?.instance.run(() => running.handle("shutdown")).catch(() => {});
     running?.instance.stop();
