@@ -1,4 +1,4 @@
-//! The `opencode` on the PATH, and what can be learnt by asking it.
+//! The `opencode` on the PATH, and private servers of it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};

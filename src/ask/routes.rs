@@ -11,8 +11,7 @@ use super::bridge::gate::{self, Invitation};
 use super::hub::Hub;
 use crate::concurrent::{OnDrop, alongside, race};
 use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
-use crate::sys::pace;
-use crate::sys::{server, time};
+use crate::sys::{pace, server, time};
 use crate::{Error, Result};
 
 const MAX_REQUEST_BYTES: usize = 4 << 20;

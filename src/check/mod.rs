@@ -28,7 +28,6 @@ use self::attempt::Attempt;
 use self::machine::{Action, Input, Limits, Machine, Run};
 use self::source::{Check, Sources};
 use self::watch::{Watch, Watches};
-
 use crate::host::{
     CommandCall, Effect, Event, EventKind, Idle, IncomingPrompt, Level, ModelRequest, Origin, Outcome,
     PermissionRequest, Plugin, ToolCall,

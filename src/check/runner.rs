@@ -10,8 +10,7 @@ use super::script;
 use crate::ledger::Script;
 use crate::sys::process::{Child, Command, Exit};
 use crate::sys::stream::Reader;
-use crate::sys::{Bytes, env, fs, log, path};
-use crate::sys::{pace, time};
+use crate::sys::{Bytes, env, fs, log, pace, path, time};
 use crate::{Error, Result};
 
 /// The watchdog gives processes half a second to clean up.

@@ -1,7 +1,6 @@
 //! What is kept in memory about this project's sessions. All that must outlive a restart is in the ledger.
 
 use std::cell::{Cell, RefCell};
-
 use std::rc::Rc;
 
 use futures::channel::oneshot;

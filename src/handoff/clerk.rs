@@ -1,7 +1,6 @@
 //! Does one project's handoff work, a job at a time.
 
 use std::collections::BTreeSet;
-
 use std::rc::Rc;
 
 use futures::Stream;
@@ -14,7 +13,6 @@ use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
 use super::writer::{Claim, Writer};
-
 use crate::host::Level;
 use crate::ledger::{self, Briefing, Fact, Ledger, Stage};
 use crate::options::{HandoffOptions, Resume};

@@ -13,7 +13,6 @@ mod lock;
 mod observe;
 mod patience;
 mod prose;
-
 mod queue;
 mod recorder;
 mod render;
@@ -33,7 +32,6 @@ use async_trait::async_trait;
 use self::watch::Watch;
 use crate::host::{CommandCall, Event, Level, ModelRequest, Plugin};
 use crate::services::Services;
-
 use crate::sys::time;
 use crate::{Error, Result, prune};
 

@@ -10,8 +10,7 @@ use crate::host::Session;
 use crate::ledger::{Activity, Fact, Ledger};
 use crate::recent::Recent;
 use crate::services::Services;
-use crate::sys::pace;
-use crate::sys::{log, path, time};
+use crate::sys::{log, pace, path, time};
 use crate::{Error, Result};
 
 /// Subagents can start subagents, but not for ever.

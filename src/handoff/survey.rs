@@ -7,8 +7,7 @@ use crate::concurrent::within;
 use crate::git::NOT_A_REPOSITORY;
 use crate::ledger::{Ledger, Snapshot, Tree};
 use crate::services::Services;
-use crate::sys::pace;
-use crate::sys::{fs, path, time};
+use crate::sys::{fs, pace, path, time};
 use crate::{Error, Result};
 
 pub const MAX_POINTERS: usize = 5;

@@ -4,7 +4,6 @@ mod add;
 mod config;
 mod doctor;
 mod jsonc;
-
 mod receipt;
 mod remove;
 #[cfg(test)]

@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::git::Git;
 use crate::git::status::{Entry, Status};
-use crate::sys::pace;
-use crate::sys::{fs, path};
+use crate::sys::{fs, pace, path};
 
 /// A larger file is known by its size and time, and never read.
 const MAX_HASHED_BYTES: usize = 2 << 20;

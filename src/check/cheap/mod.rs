@@ -9,8 +9,7 @@ use crate::Result;
 use crate::git::Git;
 use crate::git::objects::Object;
 use crate::ledger::{Baseline, Script, Snapshot, TestCensus};
-use crate::sys::pace;
-use crate::sys::{fs, path};
+use crate::sys::{fs, pace, path};
 
 const MAX_FILE_BYTES: usize = 512 << 10;
 const MAX_TOTAL_BYTES: usize = 32 << 20;

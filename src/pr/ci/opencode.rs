@@ -12,7 +12,6 @@ use crate::pr::agents::Job;
 use crate::pr::arguments::Flags;
 use crate::pr::finding::Reviewed;
 use crate::program::{self, Api, OpenCode};
-
 use crate::sys::process::Command;
 use crate::sys::stream::Reader;
 use crate::sys::{env, fs, path, random, shim, time};

@@ -11,8 +11,7 @@ use super::request::Subject;
 use crate::git::changes::{Comparison, SYMLINK};
 use crate::git::patch::{self, FilePatch};
 use crate::ledger::Snapshot;
-use crate::sys::pace;
-use crate::sys::{fs, path};
+use crate::sys::{fs, pace, path};
 use crate::{Error, Result};
 
 /// For all files together. Those past it are listed but not read.

@@ -15,8 +15,7 @@ use crate::git::{Git, NOT_A_REPOSITORY};
 use crate::ledger::Snapshot;
 use crate::review::api::{DiffType, View};
 use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
-use crate::sys::pace;
-use crate::sys::{Bytes, fs, path};
+use crate::sys::{Bytes, fs, pace, path};
 use crate::text::count;
 use crate::{Error, Result};
 

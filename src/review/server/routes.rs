@@ -7,9 +7,8 @@ use super::state::{CONFLICT, Open};
 use crate::review::api::{Failure, Side};
 use crate::review::file::{File, image_type};
 use crate::review::revision::Revision;
-use crate::sys::pace;
 use crate::sys::server::Request;
-use crate::sys::{Bytes, fs, path, random, shim};
+use crate::sys::{Bytes, fs, pace, path, random, shim};
 use crate::{Error, Result, USAGE};
 
 const NOT_FOUND: &str = "not_found";
