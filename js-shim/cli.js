@@ -2,7 +2,7 @@
 import { load } from "./loader.js";
 
 const engine = await load("engine");
-// Our timers never keep a process alive, so this one does until the command ends.
+// Our waits never keep a process alive, so this one does until the command ends.
 setInterval(() => {}, 1 << 30);
 for (const [signal, code] of Object.entries({ SIGHUP: 129, SIGINT: 130, SIGTERM: 143 })) {
   process.on(signal, () => exit(code));

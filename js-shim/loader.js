@@ -93,7 +93,9 @@ export async function load(name) {
     WebAssembly: Object.create(WebAssembly, { instantiate: { value: instantiate } }),
     // A timer's handle is the function that ends it, as a pending one would keep a stopped instance in memory.
     setTimeout(/** @type {() => void} */ callback, /** @type {number} */ ms) {
-      const timer = setTimeout(() => owned.delete(cancel) && callback(), ms).unref();
+      const timer = setTimeout(() => owned.delete(cancel) && callback(), ms);
+      // A pause in running work must not let the process exit.
+      if (ms > 0) timer.unref();
       const cancel = () => {
         owned.delete(cancel);
         clearTimeout(timer);

@@ -18,7 +18,7 @@ use crate::ledger::{self, Briefing, Fact, Ledger, Stage};
 use crate::options::{HandoffOptions, Resume};
 use crate::services::Services;
 use crate::store::Loaded;
-use crate::sys::{env, fs, log, time};
+use crate::sys::{env, fs, log, pace, time};
 use crate::{Error, Result};
 
 /// Each write costs as much as the whole ledger, so facts in the middle of a turn wait this long for others.
@@ -50,7 +50,9 @@ impl Clerk {
         // Takes `LATEST.md` out of the tree's fingerprint before the first verdict.
         let _ = self.writer.folder().await;
         while let Some(batch) = gather(&mut jobs, || time::sleep(GATHER_MS)).await {
+            pace::breathe().await;
             for Job { session, task } in merge(batch) {
+                pace::breathe().await;
                 match task {
                     Task::Start => self.start(&session).await,
                     Task::Record(observed) => self.record(&session, observed).await,

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::time::{now_ms, sleep};
 
-const SLICE_MS: u64 = 5;
+const SLICE_MS: u64 = 4;
 
 thread_local! {
     /// Per wasm instance.

@@ -1,4 +1,4 @@
-//! The clock. The loader unrefs every timer, so none keeps a process alive.
+//! The clock. The loader unrefs timers, so no wait keeps a process alive.
 
 use gloo_timers::future::TimeoutFuture;
 
