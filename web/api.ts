@@ -1,6 +1,11 @@
 // Generated from src/review/api.rs by `UPDATE=1 cargo test`.
 
 /**
+ * `dismissed` sends nothing and keeps the draft for next time.
+ */
+export type Decision = "approved" | "annotated" | "dismissed";
+
+/**
  * `GET api/review`. Also the answer to `POST api/view`, which takes a `View` and reads the files again.
  */
 export type Review = { kind: Kind, title: string, directory: string, 
@@ -257,11 +262,6 @@ feedback: string | null, agent: string | null,
  * The button named by `postLabel` was pressed.
  */
 post: boolean, };
-
-/**
- * `dismissed` sends nothing and keeps the draft for next time.
- */
-export type Decision = "approved" | "annotated" | "dismissed";
 
 export type Preview = { 
 /**

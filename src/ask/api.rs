@@ -110,6 +110,6 @@ mod tests {
     fn the_panels_types_are_current() {
         let header =
             "// Generated from src/ask/api.rs by `UPDATE=1 cargo test`.\nimport type { Anchor } from \"../api\";";
-        crate::generated::assert_current("web/ask/api.ts", &format!("{header}\n{}", super::declarations()));
+        crate::testing::generated::assert_current("web/ask/api.ts", &format!("{header}\n{}", super::declarations()));
     }
 }

@@ -9,10 +9,10 @@ use super::bridge::offer::Link;
 use super::bridge::protocol::{Event, Modes, Poll, Reply, TAKEN_OVER};
 use super::conversation::Conversation;
 use super::prompt;
-use super::watch::Watch;
 use crate::Result;
-use crate::concurrent::{OnDrop, race};
 use crate::sys::{random, time};
+use crate::util::concurrent::{OnDrop, race};
+use crate::util::observable::Watch;
 
 pub struct Hub {
     title: String,

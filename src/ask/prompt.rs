@@ -3,7 +3,7 @@
 use super::api::{Exchange, Question};
 use crate::review::api::Anchor;
 use crate::review::feedback::describe_place;
-use crate::text::{fenced, shorten};
+use crate::util::text::{fenced, shorten};
 
 const MAX_QUOTE_CHARS: usize = 20_000;
 const MAX_EARLIER: usize = 6;

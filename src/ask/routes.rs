@@ -9,9 +9,9 @@ use serde_json::json;
 use super::api::{AnswerEvent, Question};
 use super::bridge::gate::{self, Invitation};
 use super::hub::Hub;
-use crate::concurrent::{OnDrop, alongside, race};
 use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
 use crate::sys::{pace, server, time};
+use crate::util::concurrent::{OnDrop, alongside, race};
 use crate::{Error, Result};
 
 const MAX_REQUEST_BYTES: usize = 4 << 20;

@@ -10,11 +10,12 @@ use super::output::Digest;
 use super::runner::{self, Ending, Finished, Job};
 use super::source::{Check, Source};
 use super::watch::Watch;
-use super::{Checker, cheap, log_file, turn, wording};
+use super::{Checker, log_file, tamper, turn, wording};
+use crate::Result;
 use crate::host::{Delivery, Level, Origin, Prompt, Role, SESSION_GONE};
-use crate::ledger::{CheckRecord, CheckVerdict, Snapshot};
+use crate::session::ledger::{CheckRecord, CheckVerdict, Snapshot};
 use crate::sys::{fs, log, time};
-use crate::{Result, secrets};
+use crate::util::secrets;
 
 /// A toast fades, so a long run is announced again.
 const REMINDER_MS: u64 = 30_000;
@@ -73,10 +74,10 @@ impl Attempt<'_> {
         if let Finding::Failed(failure) = &mut finding {
             (failure.files_touched, failure.agent_asked) = (files_touched, self.agent_asked().await);
             if baseline.is_none() {
-                baseline = Some(cheap::baseline(&check.script, services.host.directory(), snapshot).await);
+                baseline = Some(tamper::baseline(&check.script, services.host.directory(), snapshot).await);
             }
         } else if let Some(baseline) = baseline.take_if(|_| verdict.passed) {
-            verdict.warnings = cheap::warnings(&baseline, services.host.directory(), snapshot).await;
+            verdict.warnings = tamper::warnings(&baseline, services.host.directory(), snapshot).await;
         } else if let Some(earlier) =
             record.verdict.filter(|earlier| earlier.tree.is_some() && earlier.tree == verdict.tree)
         {
@@ -183,7 +184,10 @@ impl Attempt<'_> {
         let passed = matches!(&finished.ending, Ending::Exited(exit) if exit.succeeded());
         let failure = || Failure {
             signature: digest.signature(),
-            tree: verdict.tree.as_ref().map(|tree| crate::text::digest(serde_json::to_vec(tree).unwrap_or_default())),
+            tree: verdict
+                .tree
+                .as_ref()
+                .map(|tree| crate::util::text::digest(serde_json::to_vec(tree).unwrap_or_default())),
             files_touched: false,
             agent_asked: false,
         };

@@ -2,7 +2,7 @@
 
 use super::fence::{self, Block};
 use super::script::{self, Tag};
-use crate::ledger::Script;
+use crate::session::ledger::Script;
 use crate::{Error, Result};
 
 const NAMES: [&str; 2] = ["/signoff-check", "/completion-check-command"];
@@ -100,7 +100,7 @@ fn read(before: &str, after: &str) -> Result<Directive> {
             (script::from_text(command), [before, rest, ""])
         }
         None => {
-            let tag = crate::text::shorten(blocks[0].info, 30);
+            let tag = crate::util::text::shorten(blocks[0].info, 30);
             return Err(Error::usage(format!(
                 "The code block is tagged `{tag}`, which is not a shell. Put the command in a ```bash block."
             )));

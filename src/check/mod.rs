@@ -4,7 +4,6 @@
 //! but only some hosts have them all; events come from every host, but may trail the hooks.
 
 mod attempt;
-mod cheap;
 mod directive;
 mod fence;
 mod machine;
@@ -13,6 +12,7 @@ mod output;
 mod runner;
 mod script;
 mod source;
+mod tamper;
 mod turn;
 mod watch;
 mod wording;
@@ -28,15 +28,16 @@ use self::attempt::Attempt;
 use self::machine::{Action, Input, Limits, Machine, Run};
 use self::source::{Check, Sources};
 use self::watch::{Watch, Watches};
+use crate::Result;
+use crate::feature::Services;
 use crate::host::{
     CommandCall, Effect, Event, EventKind, Idle, IncomingPrompt, Level, ModelRequest, Origin, Outcome,
     PermissionRequest, Plugin, ToolCall,
 };
 use crate::options::CheckOptions;
-use crate::services::Services;
+use crate::session::ledger;
 use crate::sys::task::Tasks;
 use crate::sys::{fs, log, path, stdio, time};
-use crate::{Result, ledger};
 
 const CUT_SHORT: &str = "signoff: OpenCode stopped before the check had finished, so the work is unchecked. \
     This version does not wait for it: send the prompt to `opencode serve`, or upgrade.";

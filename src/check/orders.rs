@@ -8,9 +8,10 @@ use super::source::{Check, FILES, Source};
 use super::watch::Watch;
 use super::{Checker, wording};
 use crate::host::{CommandCall, Delivery, IncomingPrompt, Level, Origin, Prompt};
-use crate::ledger::{CheckRecord, CheckVerdict};
+use crate::session::ledger::{CheckRecord, CheckVerdict};
 use crate::sys::time;
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::{Error, Result};
 
 const NO_CHECK: &str = "This session has no check. Set one with /signoff-check ```npm test```";
 

@@ -7,7 +7,7 @@ use futures::lock::Mutex;
 
 use super::output::Capture;
 use super::script;
-use crate::ledger::Script;
+use crate::session::ledger::Script;
 use crate::sys::process::{Child, Command, Exit};
 use crate::sys::stream::Reader;
 use crate::sys::{Bytes, env, fs, log, pace, path, time};

@@ -1,7 +1,7 @@
 //! What a check runs: a command, and the shell that it is written for.
 
 use super::fence::{self, Block};
-use crate::ledger::{Script, Shell};
+use crate::session::ledger::{Script, Shell};
 
 /// What a block's tag says of it, from the most likely to be a command to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

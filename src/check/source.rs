@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::directive;
 use crate::Result;
+use crate::feature::Services;
 use crate::host::Level;
-use crate::ledger::{CheckRecord, Script};
 use crate::options::CheckOptions;
-use crate::services::Services;
-use crate::store::{self, Stored};
+use crate::session::ledger::{CheckRecord, Script};
+use crate::storage::{self, Stored};
 use crate::sys::{env, fs, path};
 
 type Parser = fn(&str) -> Option<Script>;
@@ -89,12 +89,12 @@ impl Sources<'_> {
         scripts.retain(|digest| *digest != script.digest());
         scripts.push(script.digest());
         scripts.drain(..scripts.len().saturating_sub(MAX_TRUSTED));
-        store::save(&self.trust_file(), &Trusted { project: self.services.host.directory().into(), scripts }).await
+        storage::save(&self.trust_file(), &Trusted { project: self.services.host.directory().into(), scripts }).await
     }
 
     async fn trusted(&self) -> Result<Trusted> {
         let mut notices = Vec::new();
-        let trusted = store::load(&self.trust_file()).await?.noting(&mut notices);
+        let trusted = storage::load(&self.trust_file()).await?.noting(&mut notices);
         for notice in notices {
             self.services.host.notice(self.session, Level::Warning, &notice).await;
         }
@@ -102,7 +102,7 @@ impl Sources<'_> {
     }
 
     fn trust_file(&self) -> String {
-        let project = crate::text::digest(self.services.host.directory());
+        let project = crate::util::text::digest(self.services.host.directory());
         path::join(&[&env::state_directory(), "trust", &format!("{project}.json")])
     }
 }

@@ -1,7 +1,7 @@
 //! What a turn tells about itself: who made it, whether it changed anything, and whether it ended on a question.
 
 use crate::host::{Agent, Effect};
-use crate::ledger::Snapshot;
+use crate::session::ledger::Snapshot;
 use crate::sys::{fs, path};
 
 /// Whether calling this tool is editing or running a command. What other tools do shows in [`files_touched`].

@@ -8,7 +8,7 @@ use futures::lock::Mutex;
 
 use super::machine::Machine;
 use super::source::Check;
-use crate::recent::Recent;
+use crate::util::lru::Recent;
 
 pub struct Watch {
     pub session: String,
@@ -103,7 +103,7 @@ impl Watches {
 mod tests {
     use super::*;
     use crate::check::machine::Limits;
-    use crate::recent::LIMIT;
+    use crate::util::lru::LIMIT;
 
     #[test]
     fn quiet_sessions_are_forgotten_and_those_in_use_are_not() {

@@ -5,10 +5,10 @@ use super::machine::{Decision, Stop};
 use super::output::Digest;
 use super::runner::Ending;
 use super::source::{Check, Source};
-use crate::added_words::{RELAY, REQUIREMENT};
-use crate::ledger::{CheckVerdict, Script};
 use crate::options::CheckOptions;
-use crate::{secrets, text};
+use crate::session::added_words::{RELAY, REQUIREMENT};
+use crate::session::ledger::{CheckVerdict, Script};
+use crate::util::{secrets, text};
 
 /// The most that a failure costs the model.
 const PROMPT_BYTES: usize = 8000;
@@ -139,7 +139,7 @@ pub fn description(check: &Check) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::added_words::users_words;
+    use crate::session::added_words::users_words;
     use crate::sys::process::Exit;
 
     fn prompt(stdout: &str, stderr: &str, ending: Ending, log: Option<&str>) -> String {

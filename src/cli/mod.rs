@@ -3,8 +3,8 @@
 mod reviews;
 
 use crate::sys::stdio;
-use crate::text::nearest;
-use crate::{Error, Result, USAGE, ask, install, pr};
+use crate::util::text::nearest;
+use crate::{Error, Result, USAGE, install, pr, runtime};
 
 const HELP: &str = include_str!("usage.txt");
 const COMMANDS: [&str; 7] = ["review", "annotate", "plan", "review-pr", "install", "uninstall", "doctor"];
@@ -21,7 +21,7 @@ pub async fn run(arguments: Vec<String>) -> u8 {
 }
 
 async fn dispatch(mut arguments: Vec<String>) -> Result<()> {
-    let viewer = ask::cli_viewer();
+    let viewer = runtime::cli_viewer();
     let has =
         |flags: [&str; 2]| arguments.iter().take_while(|word| *word != "--").any(|word| flags.contains(&word.as_str()));
     let (wants_version, wants_help) = (has(["--version", "-V"]), has(["--help", "-h"]));
@@ -35,7 +35,7 @@ async fn dispatch(mut arguments: Vec<String>) -> Result<()> {
         command if wants_help || command == "help" => stdio::print(HELP.trim_end()),
         command @ ("review" | "annotate" | "plan") => reviews::run(command, arguments, &*viewer).await?,
         // Not for people: the plugin starts this for `review.runtime: "cli"`.
-        "serve" => ask::serve_for_parent(viewer).await?,
+        "serve" => runtime::serve_for_parent(viewer).await?,
         other => {
             let closest = nearest(other, COMMANDS).unwrap_or_default();
             return Err(Error::usage(format!(

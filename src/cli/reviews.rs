@@ -5,11 +5,13 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use serde_json::json;
 
-use crate::review::api::{Decision, Kind};
+use crate::model::Decision;
+use crate::review::api::Kind;
 use crate::review::arguments::{self, Arguments, DIFF_FLAGS, DOCUMENT_FLAGS};
 use crate::review::{self, Caller, Outcome, Request, Subject, Viewer, targets};
 use crate::sys::{env, stdio};
-use crate::{Error, Result, plan, pr, text};
+use crate::util::text;
+use crate::{Error, Result, plan, pr};
 
 pub async fn run(command: &str, words: Vec<String>, viewer: &dyn Viewer) -> Result<()> {
     let arguments = arguments::parse(words, if command == "review" { DIFF_FLAGS } else { DOCUMENT_FLAGS })?;

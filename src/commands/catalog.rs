@@ -1,6 +1,14 @@
 //! The slash commands and their aliases.
 
-use crate::options::Options;
+/// The feature that a command belongs to.
+#[derive(Clone, Copy)]
+pub enum Section {
+    Status,
+    Review,
+    Check,
+    Handoff,
+    Pr,
+}
 
 struct Command {
     name: &'static str,
@@ -9,7 +17,7 @@ struct Command {
     description: &'static str,
     /// Whether `pkg-template/commands` has a Markdown fallback for the name and the alias.
     has_stub: bool,
-    is_on: fn(&Options) -> bool,
+    section: Section,
 }
 
 const COMMANDS: [Command; 7] = [
@@ -18,49 +26,49 @@ const COMMANDS: [Command; 7] = [
         alias: None,
         description: "Show this session's plan, check, review and handoff",
         has_stub: false,
-        is_on: |_| true,
+        section: Section::Status,
     },
     Command {
         name: "signoff-review",
         alias: Some("plannotator-review"),
         description: "Review the changes in your browser",
         has_stub: true,
-        is_on: |options| options.review.is_some(),
+        section: Section::Review,
     },
     Command {
         name: "signoff-annotate",
         alias: Some("plannotator-annotate"),
         description: "Comment on files or a folder in your browser",
         has_stub: true,
-        is_on: |options| options.review.is_some(),
+        section: Section::Review,
     },
     Command {
         name: "signoff-last",
         alias: Some("plannotator-last"),
         description: "Comment on the last answer in your browser",
         has_stub: true,
-        is_on: |options| options.review.is_some(),
+        section: Section::Review,
     },
     Command {
         name: "signoff-check",
         alias: Some("completion-check-command"),
         description: "Set a command that must pass before the agent is done",
         has_stub: false,
-        is_on: |options| options.check.is_some(),
+        section: Section::Check,
     },
     Command {
         name: "signoff-handoff",
         alias: None,
         description: "Write the handoff now, or resume from an earlier one",
         has_stub: false,
-        is_on: |options| options.handoff.is_some(),
+        section: Section::Handoff,
     },
     Command {
         name: "review-pr",
         alias: None,
         description: "Have read-only agents review a pull request or this branch",
         has_stub: false,
-        is_on: |options| options.pr.is_some(),
+        section: Section::Pr,
     },
 ];
 
@@ -84,35 +92,27 @@ pub fn all_names() -> impl Iterator<Item = &'static str> {
     COMMANDS.iter().flat_map(|command| std::iter::once(command.name).chain(command.alias))
 }
 
-pub fn enabled(options: &Options) -> Vec<Entry> {
+pub fn names(is_on: impl Fn(Section) -> bool, with_aliases: bool) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for command in COMMANDS.iter().filter(|command| (command.is_on)(options)) {
+    for command in COMMANDS.iter().filter(|command| is_on(command.section)) {
         let entry = |name, description| Entry { name, runs: command.name, description, has_stub: command.has_stub };
         entries.push(entry(command.name, command.description.into()));
-        let alias = command.alias.filter(|_| options.aliases);
+        let alias = command.alias.filter(|_| with_aliases);
         entries.extend(alias.map(|alias| entry(alias, format!("{} (/{})", command.description, command.name))));
     }
-    entries.retain(|entry| options.commands.get(entry.name) != Some(&false));
+
     entries
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
 
     use super::*;
 
     #[test]
-    fn options_give_names_up() {
-        let options = json!({ "aliases": false, "check": false, "pr": false, "commands": { "signoff-last": false } });
-        let names: Vec<_> = enabled(&Options::read(&options)).iter().map(|entry| entry.name).collect();
-        assert_eq!(names, ["signoff", "signoff-review", "signoff-annotate", "signoff-handoff"]);
-    }
-
-    #[test]
     fn stubs_differ_from_native_commands_and_hold_no_shell_template() {
         let directory = concat!(env!("CARGO_MANIFEST_DIR"), "/pkg-template/commands");
-        let with_stubs: Vec<Entry> = enabled(&Options::default()).into_iter().filter(|entry| entry.has_stub).collect();
+        let with_stubs: Vec<Entry> = names(|_| true, true).into_iter().filter(|entry| entry.has_stub).collect();
         assert_eq!(std::fs::read_dir(directory).unwrap().count(), with_stubs.len());
         for entry in with_stubs {
             let stub = std::fs::read_to_string(format!("{directory}/{}.md", entry.name)).unwrap();

@@ -13,11 +13,11 @@ use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
 use super::writer::{Claim, Writer};
+use crate::feature::Services;
 use crate::host::Level;
-use crate::ledger::{self, Briefing, Fact, Ledger, Stage};
 use crate::options::{HandoffOptions, Resume};
-use crate::services::Services;
-use crate::store::Loaded;
+use crate::session::ledger::{self, Briefing, Fact, Ledger, Stage};
+use crate::storage::Loaded;
 use crate::sys::{env, fs, log, pace, time};
 use crate::{Error, Result};
 

@@ -4,9 +4,9 @@ use super::header::{self, Header};
 use super::location::{self, Location};
 use super::{exclude, lock};
 use crate::options::HandoffOptions;
-use crate::prune;
+use crate::storage::prune;
 use crate::sys::{fs, log, path, time};
-use crate::text::digest;
+use crate::util::text::digest;
 use crate::{Error, Result};
 
 const LATEST: &str = "LATEST.md";

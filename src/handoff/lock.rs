@@ -1,8 +1,8 @@
 //! One writer at a time in a handoff directory, across processes. A crash cannot leave it locked.
 
-use crate::concurrent::within;
 use crate::sys::{env, fs, path, time};
-use crate::text::digest;
+use crate::util::concurrent::within;
+use crate::util::text::digest;
 
 /// Writing takes milliseconds, so a lock this old is abandoned, even if its number is some live process's.
 const ABANDONED_MS: u64 = 5000;

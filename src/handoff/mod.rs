@@ -30,10 +30,11 @@ use std::rc::Rc;
 use async_trait::async_trait;
 
 use self::watch::Watch;
+use crate::feature::Services;
 use crate::host::{CommandCall, Event, Level, ModelRequest, Plugin};
-use crate::services::Services;
+use crate::storage::prune;
 use crate::sys::time;
-use crate::{Error, Result, prune};
+use crate::{Error, Result};
 
 /// `/signoff` waits this long for a handoff that is being written.
 const SETTLE_MS: u64 = 2000;

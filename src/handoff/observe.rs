@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{prose, shell};
-use crate::added_words::users_words;
 use crate::host::{EventKind, Message, Origin, Outcome, Role};
-use crate::ledger::{Fact, Ran, Stage};
+use crate::session::added_words::users_words;
+use crate::session::ledger::{Fact, Ran, Stage};
 
 const TITLE_CHARS: usize = 200;
 const REQUEST_CHARS: usize = 500;

@@ -1,7 +1,7 @@
 //! Text from a session, made safe for one line of a handoff.
 
-use crate::secrets;
-use crate::text::shorten;
+use crate::util::secrets;
+use crate::util::text::shorten;
 
 /// No more than this is searched for secrets, or shown.
 const SCANNED_BYTES: usize = 16 << 10;
@@ -76,7 +76,7 @@ pub fn path(path: &str) -> String {
 pub fn span(ms: u64) -> String {
     let units = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute")];
     let largest = units.into_iter().find(|(size, _)| ms >= *size);
-    largest.map_or("less than a minute".into(), |(size, unit)| crate::text::count((ms / size) as usize, unit))
+    largest.map_or("less than a minute".into(), |(size, unit)| crate::util::text::count((ms / size) as usize, unit))
 }
 
 #[cfg(test)]

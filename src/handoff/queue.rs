@@ -9,7 +9,7 @@ use futures::{FutureExt, Stream, StreamExt};
 
 use super::observe::Observed;
 use crate::Result;
-use crate::concurrent::within;
+use crate::util::concurrent::within;
 
 /// Joining more would hold the thread.
 const BATCH: usize = 1000;
@@ -100,7 +100,7 @@ mod tests {
     use futures::future;
 
     use super::*;
-    use crate::ledger::Fact;
+    use crate::session::ledger::Fact;
 
     /// `a1` is a fact of session `a`, and `a1.` one that ends its turn. `a>` starts a turn, `a*` is a verdict, and
     /// `a?` is waited for.

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use super::observe::{self, Recall};
 use super::patience::Patience;
-use crate::concurrent::within;
+use crate::feature::Services;
 use crate::host::Session;
-use crate::ledger::{Activity, Fact, Ledger};
-use crate::recent::Recent;
-use crate::services::Services;
+use crate::session::ledger::{Activity, Fact, Ledger};
 use crate::sys::{log, pace, path, time};
+use crate::util::concurrent::within;
+use crate::util::lru::Recent;
 use crate::{Error, Result};
 
 /// Subagents can start subagents, but not for ever.

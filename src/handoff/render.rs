@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::survey::{Change, Repository, Survey};
 use super::{prose, standing};
-use crate::ledger::{Activity, Ledger, Stage};
-use crate::text::{code_span, count, shorten};
+use crate::session::ledger::{Activity, Ledger, Stage};
+use crate::util::text::{code_span, count, shorten};
 
 pub const MAX_LINES: usize = 80;
 const MAX_DIRECTORIES: usize = 5;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::ledger::{Tree, session_directory, sessions_directory};
-use crate::store::{self, Stored};
+use crate::session::ledger::{Tree, session_directory, sessions_directory};
+use crate::storage::{self, Stored};
 use crate::sys::{env, fs, log, path};
 
 /// A session's last handoff, which outlives its turn as `LATEST.md`.
@@ -32,7 +32,7 @@ impl Saved {
     }
 
     pub async fn save(&self, session: &str) -> Result<()> {
-        store::save(&Self::file(session), self).await
+        storage::save(&Self::file(session), self).await
     }
 
     /// The sessions that have a handoff, of all projects, the last written first.
@@ -70,7 +70,7 @@ impl Unfinished {
     }
 
     pub async fn mark(session: &str, directory: &str) -> Result<()> {
-        store::save(
+        storage::save(
             &Self::file(session),
             &Self { session: session.into(), directory: directory.into(), pid: env::pid() },
         )
@@ -94,7 +94,7 @@ impl Unfinished {
 /// These files can be made again from the ledger, so a damaged one is worth only a line in the log.
 async fn load<T: Stored>(file: &str) -> Option<T> {
     let mut notices = Vec::new();
-    let found = store::load(file).await.ok()?.noting(&mut notices);
+    let found = storage::load(file).await.ok()?.noting(&mut notices);
     notices.into_iter().for_each(log::warn);
     found
 }

@@ -1,6 +1,6 @@
 //! Which shell commands are worth a line: commits, tests, builds and deploys.
 
-use crate::shell;
+use crate::util::shell;
 
 /// Programs that count whatever their arguments.
 #[rustfmt::skip]

@@ -2,9 +2,9 @@
 
 use super::prose;
 use super::survey::Drift;
-use crate::ledger::{CheckVerdict, Ledger, Signoff};
-use crate::review::api::Decision;
-use crate::text::{code_span, count};
+use crate::model::Decision;
+use crate::session::ledger::{CheckVerdict, Ledger, Signoff};
+use crate::util::text::{code_span, count};
 
 const MAX_NAMED_FILES: usize = 5;
 const MAX_NAMED_REVIEWS: usize = 3;

@@ -6,10 +6,10 @@ use super::saved::Saved;
 use super::survey::View;
 use super::{prose, standing};
 use crate::Result;
-use crate::ledger::CheckRecord;
-use crate::services::Services;
+use crate::feature::Services;
+use crate::session::ledger::CheckRecord;
 use crate::sys::time;
-use crate::text::code_span;
+use crate::util::text::code_span;
 
 const GIT_PATIENCE_MS: u64 = 10_000;
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::concurrent::within;
-use crate::git::NOT_A_REPOSITORY;
-use crate::ledger::{Ledger, Snapshot, Tree};
-use crate::services::Services;
+use crate::feature::Services;
+use crate::session::ledger::{Ledger, Snapshot, Tree};
 use crate::sys::{fs, pace, path, time};
+use crate::util::concurrent::within;
+use crate::vcs::NOT_A_REPOSITORY;
 use crate::{Error, Result};
 
 pub const MAX_POINTERS: usize = 5;

@@ -13,12 +13,12 @@ use super::header::is_session_id;
 use super::observe::{Observed, Observer};
 use super::patience::Patience;
 use super::queue::{Job, Task};
+use crate::feature::Services;
 use crate::host::{CommandCall, Event, EventKind, Level, ModelRequest, Plugin};
-use crate::ledger::{Fact, Stage};
 use crate::options::HandoffOptions;
-use crate::recent::Recent;
-use crate::services::Services;
+use crate::session::ledger::{Fact, Stage};
 use crate::sys::{task, time};
+use crate::util::lru::Recent;
 use crate::{Error, Result};
 
 /// A request to the model goes without its briefing after this.

@@ -10,10 +10,10 @@ use super::render::Handoff;
 use super::saved::Saved;
 use super::survey::View;
 use crate::Result;
+use crate::feature::Services;
 use crate::host::Level;
-use crate::ledger::{Ledger, Stage};
 use crate::options::HandoffOptions;
-use crate::services::Services;
+use crate::session::ledger::{Ledger, Stage};
 use crate::sys::{pace, time};
 
 const GIT_PATIENCE_MS: u64 = 20_000;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Model, Usage};
+use crate::model::{Model, Usage};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {

@@ -6,6 +6,7 @@ mod id;
 mod manifest;
 pub mod opencode1;
 pub mod opencode2;
+pub mod program;
 mod relay;
 mod session;
 

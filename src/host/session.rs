@@ -1,9 +1,10 @@
 //! Sessions, their messages, and agents.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Origin, Rule};
+use crate::model::{Model, Usage};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Session {
@@ -16,25 +17,6 @@ pub struct Session {
     pub agent: Option<String>,
     pub model: Option<Model>,
     pub usage: Usage,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input: u64,
-    pub output: u64,
-    pub reasoning: u64,
-    /// In US dollars.
-    pub cost: f64,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Model {
-    #[serde(rename = "providerID")]
-    pub provider: String,
-    pub id: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub variant: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -6,10 +6,11 @@ use super::config::{Config, MAX_BYTES, PACKAGE, Scope, V1_KEY, V2_KEY};
 use super::jsonc::Document;
 use super::receipt::{self, Blank, Receipt};
 use super::{read_all, stubs};
+use crate::Result;
+use crate::host::program::OpenCode;
 use crate::options::Options;
-use crate::program::OpenCode;
 use crate::sys::{env, fs, path, shim, stdio};
-use crate::{Result, text};
+use crate::util::text;
 
 /// OpenCode 1 would add this line itself.
 const NEW_FILE: &str = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n";

@@ -4,8 +4,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::jsonc::Document;
-use crate::git::Git;
 use crate::sys::{env, fs, path};
+use crate::vcs::Git;
 use crate::{Error, Result};
 
 pub const PACKAGE: &str = "opencode-signoff";

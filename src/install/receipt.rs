@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::config::Scope;
-use crate::store::{self, Stored};
+use crate::Result;
+use crate::storage::{self, Stored};
 use crate::sys::{env, fs, path, stdio};
-use crate::{Result, text};
+use crate::util::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -48,13 +49,13 @@ fn file(scope: &Scope) -> String {
 impl Receipt {
     pub async fn load(scope: &Scope) -> Result<Option<Self>> {
         let mut notices = Vec::new();
-        let receipt = store::load(&file(scope)).await?.noting(&mut notices);
+        let receipt = storage::load(&file(scope)).await?.noting(&mut notices);
         notices.iter().for_each(|notice| stdio::report(notice));
         Ok(receipt)
     }
 
     pub async fn save(&self, scope: &Scope) -> Result<()> {
-        store::save(&file(scope), self).await
+        storage::save(&file(scope), self).await
     }
 
     pub async fn discard(scope: &Scope) -> Result<()> {

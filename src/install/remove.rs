@@ -3,8 +3,9 @@
 use super::config::{Config, Scope};
 use super::receipt::{Blank, Receipt};
 use super::{add, read_all, stubs};
+use crate::Result;
 use crate::sys::{fs, stdio};
-use crate::{Result, text};
+use crate::util::text;
 
 pub async fn uninstall(scope: &Scope) -> Result<()> {
     let configs = read_all(scope).await?;

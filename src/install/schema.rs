@@ -5,8 +5,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::commands::catalog;
-use crate::generated::assert_current;
 use crate::options::{CheckOptions, HandoffOptions, Options, PlanOptions, PrOptions, ReviewOptions};
+use crate::testing::generated::assert_current;
 
 fn closed(properties: Map<String, Value>) -> Value {
     json!({ "type": "object", "properties": properties, "additionalProperties": false })

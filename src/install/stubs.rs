@@ -2,11 +2,11 @@
 
 use super::config::{MAX_BYTES, Scope};
 use super::receipt::Receipt;
-use crate::commands::catalog;
+use crate::Result;
+use crate::host::program::on_path;
 use crate::options::Options;
-use crate::program::on_path;
 use crate::sys::{fs, path, shim, stdio};
-use crate::{Result, text};
+use crate::util::text;
 
 /// The files in which OpenCode looks for the command `name`. We write the first.
 pub fn files(scope: &Scope, name: &str) -> [String; 2] {
@@ -25,7 +25,7 @@ async fn digest(file: &str) -> Option<String> {
 }
 
 fn names(options: &Options) -> impl Iterator<Item = &'static str> {
-    catalog::enabled(options).into_iter().filter(|command| command.has_stub).map(|command| command.name)
+    options.enabled_commands().into_iter().filter(|command| command.has_stub).map(|command| command.name)
 }
 
 pub async fn write(scope: &Scope, options: &Options, receipt: &mut Receipt) -> Result<()> {

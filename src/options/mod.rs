@@ -1,5 +1,6 @@
 //! The options in `opencode.jsonc`, with their defaults. The doc comments become the JSON Schema's.
 
+mod commands;
 mod read;
 
 use std::collections::BTreeMap;

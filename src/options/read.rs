@@ -1,11 +1,12 @@
 //! Reads options key by key, so that one mistake costs only that key.
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::Options;
 use crate::commands::catalog;
-use crate::text::nearest;
+use crate::util::text::nearest;
 
 const TOP_LEVEL: [&str; 7] = ["aliases", "commands", "review", "plan", "check", "handoff", "pr"];
 

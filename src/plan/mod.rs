@@ -9,13 +9,13 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::edits::MAX_PLAN_BYTES;
+use crate::feature::Services;
 use crate::host::{Level, ModelRequest, Plugin, ToolCall, ToolDefinition};
-use crate::ledger::session_directory;
+use crate::model::Decision;
 use crate::options::{Options, PlanOptions, Workflow};
-use crate::review::api::Decision;
 use crate::review::{self, Desk, Outcome, Recipient, Request, Subject, feedback};
-use crate::services::Services;
-use crate::store::{self, Stored};
+use crate::session::ledger::session_directory;
+use crate::storage::{self, Stored};
 use crate::sys::task::Tasks;
 use crate::sys::{env, fs, path, time};
 use crate::{Error, Result};
@@ -110,7 +110,7 @@ impl Plans {
         let input =
             Input::deserialize(&call.input).map_err(|error| Error::new(format!("Nothing was submitted: {error}.")))?;
         let (file, mut notes) = (path::join(&[&session_directory(session), "plan.json"]), Vec::new());
-        let earlier: Submitted = store::load(&file).await?.noting(&mut notes).unwrap_or_default();
+        let earlier: Submitted = storage::load(&file).await?.noting(&mut notes).unwrap_or_default();
         let text = edits::apply(&earlier.text, input.edits).map_err(|error| match earlier.text.is_empty() {
             true => Error::new(format!("{error} There is no earlier plan.")),
             false => Error::new(format!("{error} The plan is still:\n\n{}", feedback::numbered(&earlier.text))),
@@ -119,7 +119,7 @@ impl Plans {
         let mut request =
             self.desk.request(session, Subject::Plan { name: session.clone(), text: text.clone() }).await?;
         request.notes.extend(notes);
-        store::save(&file, &Submitted { text }).await?;
+        storage::save(&file, &Submitted { text }).await?;
         let recipient = Rc::new(ToolResult {
             services: self.services.clone(),
             session: session.clone(),
@@ -136,7 +136,7 @@ impl Plans {
         };
         if let Some(Err(_)) = outcome {
             // The model will take its edits for not made, and repeat them.
-            store::save(&file, &earlier).await?;
+            storage::save(&file, &earlier).await?;
         }
         let Some(outcome) = outcome.transpose()? else {
             return Ok("Nobody decided in time. The plan is not approved: stop here, and wait for the user.".into());

@@ -6,7 +6,7 @@ use lexopt::prelude::*;
 
 use super::github::PullAddress;
 use super::scope::Scope;
-use crate::host::Model;
+use crate::model::Model;
 use crate::options::PrOptions;
 use crate::{Error, Result};
 

@@ -2,7 +2,7 @@
 
 use super::github::{self, Client, PullAddress, PullClient};
 use crate::Result;
-use crate::git::Git;
+use crate::vcs::Git;
 
 /// `None`, with nothing asked of GitHub, where there is no branch, no GitHub remote or no token.
 pub async fn pull_request(git: &Git) -> Result<Option<PullClient>> {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::patch::{self, Line};
 use crate::review::api::{Lines, Side};
+use crate::vcs::patch::{self, Line};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangedFile {
@@ -87,7 +87,7 @@ impl ChangedFile {
             lines.push("@@".into());
             for Line { old, new, text } in hunk.lines {
                 let sign = old.map_or('+', |_| new.map_or('-', |_| ' '));
-                let text = crate::text::shorten(&text, LONGEST_LINE);
+                let text = crate::util::text::shorten(&text, LONGEST_LINE);
                 lines.push(format!("{:>4} {:>4} {sign}{text}", number(old), number(new)));
             }
         }

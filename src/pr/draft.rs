@@ -5,7 +5,7 @@ use super::finding::Finding;
 use super::post::marks::Mark;
 use super::post::remark::{Remark, Source, paragraphs};
 use crate::review::api::{Anchor, Comment};
-use crate::text::fenced;
+use crate::util::text::fenced;
 
 const ID_PREFIX: &str = "finding-";
 

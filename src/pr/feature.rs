@@ -14,14 +14,16 @@ use super::page::{self, Showing};
 use super::pin::Pinned;
 use super::post::{Payload, body};
 use super::{branch, ci, state_directory};
-use crate::git::Git;
+use crate::feature::Services;
 use crate::host::{
-    CommandCall, Effect, Event, EventKind, Host, Level, Model, ModelRequest, PermissionRequest, Plugin, ToolCall,
+    CommandCall, Effect, Event, EventKind, Host, Level, ModelRequest, PermissionRequest, Plugin, ToolCall,
 };
+use crate::model::Model;
+use crate::pr::post::earlier;
 use crate::review::arguments::{self, DIFF_FLAGS};
 use crate::review::{Desk, targets};
-use crate::services::Services;
 use crate::sys::task::Tasks;
+use crate::vcs::Git;
 use crate::{Error, Result};
 
 /// For a report that is shown in the transcript.
@@ -115,7 +117,7 @@ impl Feature {
                 Err(error) => notes.push(error.to_string()),
                 Ok(()) => {}
             }
-            posted = github.posted(github.client.login().await.as_deref()).await?;
+            posted = earlier::posted(&github, github.client.login().await.as_deref()).await?;
         }
         let start = format!("Reviewing {}. /review-pr cancel stops it.", pinned.describe());
         progress.stage(&[&[start], &notes[..]].concat().join("\n")).await;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::diff::Place;
 use super::scope::Lens;
-use crate::host::Usage;
+use crate::model::Usage;
 
 /// The worst comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -24,11 +24,11 @@ use std::rc::Rc;
 
 pub use self::ci::cli;
 use self::github::{PullAddress, PullClient};
+use crate::feature::Services;
 use crate::host::{Manifest, Plugin};
 use crate::options::Options;
 use crate::review::arguments::Arguments;
 use crate::review::{Desk, Request, targets};
-use crate::services::Services;
 use crate::sys::{env, fs, path};
 use crate::{Error, Result};
 

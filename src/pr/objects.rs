@@ -4,10 +4,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::github::{self, Pull, PullClient};
 use super::state_directory;
-use crate::git::Git;
 use crate::sys::process::Command;
 use crate::sys::{env, fs, path, time};
-use crate::{Error, Result, secrets, text};
+use crate::util::{secrets, text};
+use crate::vcs::Git;
+use crate::{Error, Result};
 
 const FETCH_TIMEOUT_MS: u64 = 600_000;
 /// A download that has not been used for this long is removed.

@@ -13,10 +13,12 @@ use super::post::marks::{Latest, Mark, Posted};
 use super::post::remark::{Remark, paragraphs};
 use super::post::submit::Sealed;
 use super::post::{Payload, body};
+use crate::feature::Services;
 use crate::host::Level;
+use crate::pr::post::earlier;
 use crate::review::{Desk, Outcome, REPLACED, Recipient, Subject};
-use crate::services::Services;
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::{Error, Result};
 
 pub fn subject(pinned: &Pinned) -> Subject {
     let Pinned { repository, merge_base, head, name, .. } = pinned;
@@ -92,7 +94,7 @@ impl Showing {
 
     pub async fn latest(&self) -> Result<Latest> {
         let github = self.destination()?;
-        Ok(Latest::new(github.posted(github.client.login().await.as_deref()).await?, &self.posted))
+        Ok(Latest::new(earlier::posted(&github, github.client.login().await.as_deref()).await?, &self.posted))
     }
 
     /// Posts those of the page's remarks that are not there yet, and returns what to say on the page.

@@ -8,10 +8,11 @@ use super::diff::{self, ChangedFile};
 use super::finding::Gap;
 use super::github::PullClient;
 use super::objects;
-use crate::git::Git;
-use crate::git::changes::Comparison;
 use crate::sys::fs::TOO_LARGE;
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::vcs::Git;
+use crate::vcs::changes::Comparison;
+use crate::{Error, Result};
 
 const MAX_LOCAL_DIFF: usize = 32 << 20;
 

@@ -83,7 +83,8 @@ impl Scope {
                 Some((_, named)) => lenses.extend(*named),
                 None if word.eq_ignore_ascii_case("all") => is_all = true,
                 None => {
-                    let (word, known) = (crate::text::shorten(word, 80), ASPECTS.map(|(aspect, _)| aspect).join(", "));
+                    let (word, known) =
+                        (crate::util::text::shorten(word, 80), ASPECTS.map(|(aspect, _)| aspect).join(", "));
                     return Err(Error::usage(format!(
                         "`{word}` is neither a pull request nor an aspect. The aspects are: all, {known}."
                     )));

@@ -1,5 +1,7 @@
 //! What the page and the server say to each other. `web/api.ts` is generated from these types.
 
+use crate::model::Decision;
+
 /// Declares types that cross the wire, and a `declarations()` that gives them as TypeScript.
 macro_rules! wire {
     ($($(#[$meta:meta])* pub $kind:ident $name:ident $body:tt)*) => {
@@ -12,9 +14,8 @@ macro_rules! wire {
 
         #[cfg(test)]
         fn declarations() -> String {
-            use ts_rs::TS;
-            let config = ts_rs::Config::new().with_large_int("number");
-            [$(format!("\n{}export {}\n", $name::docs().unwrap_or_default(), $name::decl(&config))),*].concat()
+
+            [$($crate::testing::generated::typescript::<$name>()),*].concat()
         }
     };
 }
@@ -276,11 +277,6 @@ wire! {
         pub post: bool,
     }
 
-    /// `dismissed` sends nothing and keeps the draft for next time.
-    #[derive(Copy, Eq)]
-    #[serde(rename_all = "camelCase")]
-    pub enum Decision { Approved, Annotated, Dismissed }
-
     pub struct Preview {
         /// Exactly what the agent would get; empty for nothing.
         pub text: String,
@@ -323,8 +319,11 @@ wire! {
 mod tests {
     #[test]
     fn the_pages_types_are_current() {
-        let generated =
-            format!("// Generated from src/review/api.rs by `UPDATE=1 cargo test`.\n{}", super::declarations());
-        crate::generated::assert_current("web/api.ts", &generated);
+        let decision = crate::testing::generated::typescript::<super::Decision>();
+        let generated = format!(
+            "// Generated from src/review/api.rs by `UPDATE=1 cargo test`.\n{decision}{}",
+            super::declarations()
+        );
+        crate::testing::generated::assert_current("web/api.ts", &generated);
     }
 }

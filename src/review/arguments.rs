@@ -4,7 +4,7 @@
 use lexopt::prelude::*;
 
 use super::api::DiffType;
-use crate::text::nearest;
+use crate::util::text::nearest;
 use crate::{Error, Result};
 
 pub const DIFF_TYPES: [(&str, DiffType); 9] = [

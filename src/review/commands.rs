@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use super::api::Decision;
 use super::arguments::{self, Arguments, DIFF_FLAGS, DOCUMENT_FLAGS};
 use super::request::{Answer, Request, Subject};
 use super::{Desk, targets};
+use crate::feature::Services;
 use crate::host::{CommandCall, Level, Plugin, Role};
-use crate::services::Services;
+use crate::model::Decision;
 use crate::{Error, Result};
 
 const MAX_ANSWERS: usize = 25;

@@ -8,14 +8,15 @@ use futures::channel::oneshot;
 use futures::future::{Either, FutureExt, Shared, select};
 
 use super::announce::{announce, open_browser};
-use super::api::{AgentChoice, Decision};
+use super::api::AgentChoice;
 use super::request::{Caller, Outcome, Request, Sending, Subject, Viewer};
 use super::saved;
+use crate::feature::{OpenReview, Services};
 use crate::host::{Delivery, Level, Message, Origin, Plugin, Prompt, SESSION_GONE};
-use crate::ledger::{Ledger, Signoff};
-use crate::services::{OpenReview, Services};
+use crate::model::Decision;
+use crate::session::ledger::{Ledger, Signoff};
 use crate::sys::{log, path, time};
-use crate::text::digest;
+use crate::util::text::digest;
 use crate::{Error, Result};
 
 /// The code of the error from a review that a later one has closed.

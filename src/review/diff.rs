@@ -20,7 +20,7 @@ pub fn lines(text: &str) -> Vec<&str> {
 
 /// A line as it is shown and quoted.
 pub fn shown(line: &str) -> String {
-    crate::text::shorten(line, MAX_LINE)
+    crate::util::text::shorten(line, MAX_LINE)
 }
 
 /// Lines, counted from 0, that were replaced.
@@ -148,8 +148,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::git::patch;
     use crate::testing::seeded;
+    use crate::vcs::patch;
 
     fn marked(old: &str, new: &str) -> Vec<Vec<(u32, u32)>> {
         let (old, new) = (lines(old), lines(new));

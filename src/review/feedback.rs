@@ -1,8 +1,9 @@
 //! The text that the agent gets.
 
-use super::api::{Anchor, AnchorState, Comment, Decision, Lines, Placed, Side};
+use super::api::{Anchor, AnchorState, Comment, Lines, Placed, Side};
 use super::request::Subject;
-use crate::text::fenced;
+use crate::model::Decision;
+use crate::util::text::fenced;
 
 /// A longer quote keeps its two ends; the agent can read the file.
 const MAX_QUOTED_LINES: usize = 30;
@@ -94,7 +95,7 @@ fn quoted(anchor: &Anchor) -> Option<String> {
     let mut lines = anchor.quote.as_ref()?.lines.clone();
     if lines.len() > MAX_QUOTED_LINES {
         let middle = MAX_QUOTED_LINES / 2..lines.len() - MAX_QUOTED_LINES / 2;
-        let gap = format!("[… {} …]", crate::text::count(middle.len(), "line"));
+        let gap = format!("[… {} …]", crate::util::text::count(middle.len(), "line"));
         lines.splice(middle, [gap]);
     }
     Some(lines.join("\n"))

@@ -2,11 +2,10 @@
 
 use super::api::{self, Content, FileBody, Hunk, Row, Side, Status};
 use super::{diff, markdown};
-use crate::git::changes::{SUBMODULE, SYMLINK};
-use crate::git::patch::FilePatch;
-use crate::sys::Bytes;
-use crate::sys::pace;
-use crate::text::{self, decode};
+use crate::sys::{Bytes, pace};
+use crate::util::text::{self, decode};
+use crate::vcs::changes::{SUBMODULE, SYMLINK};
+use crate::vcs::patch::FilePatch;
 
 pub const MAX_FILE_BYTES: usize = 2 << 20;
 const MAX_ROWS: usize = 20_000;
@@ -91,7 +90,7 @@ impl Source {
     }
 
     fn patch_rows(&self) -> Vec<Hunk> {
-        let row = |line: &crate::git::patch::Line| Row {
+        let row = |line: &crate::vcs::patch::Line| Row {
             old: line.old,
             new: line.new,
             text: diff::shown(&line.text),

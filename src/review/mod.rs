@@ -28,8 +28,8 @@ pub use self::file::has_generated_name;
 pub use self::request::*;
 pub use self::saved::{keep_undelivered, prune};
 pub use self::server::serve;
+use crate::feature::Services;
 use crate::host::Plugin;
-use crate::services::Services;
 
 pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
     services.options.review.as_ref()?;

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::api::{AgentChoice, Comment, Decision, DiffType, Kind};
+use super::api::{AgentChoice, Comment, DiffType, Kind};
 use crate::Result;
+use crate::model::Decision;
 use crate::sys::server;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -110,7 +111,7 @@ pub struct Outcome {
     /// The reviewer pressed the button named by [`Request::post_label`].
     pub post: bool,
     /// The working tree as it was when the files were last read, where the verdict is on it.
-    pub tree: Option<crate::ledger::Tree>,
+    pub tree: Option<crate::session::ledger::Tree>,
 }
 
 /// Feedback on its way, as it is noted in the draft in case of a crash.

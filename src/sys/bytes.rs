@@ -65,7 +65,7 @@ impl Bytes {
         String::from_utf8(self.to_vec()).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 
-    /// Equal to [`crate::text::digest`] of these bytes, computed natively.
+    /// Equal to [`crate::util::text::digest`] of these bytes, computed natively.
     pub fn digest(&self) -> String {
         let hashed = builtin("node:crypto")
             .call("createHash", args!["sha256"])

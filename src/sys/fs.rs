@@ -92,10 +92,10 @@ pub async fn read(path: impl Into<Path>, limit: usize) -> Result<Bytes> {
     call("readFile", &[path.0]).await.map(Bytes::from_js)
 }
 
-/// A text file in any encoding that [`crate::text::decode`] knows, or `None` if there is no such file.
+/// A text file in any encoding that [`crate::util::text::decode`] knows, or `None` if there is no such file.
 pub async fn read_text(path: &str, limit: usize) -> Result<Option<String>> {
     match read(path, limit).await {
-        Ok(bytes) => crate::text::decode(&bytes.to_vec())
+        Ok(bytes) => crate::util::text::decode(&bytes.to_vec())
             .map(Some)
             .ok_or_else(|| Error::new(format!("{path} is not a text file"))),
         Err(error) if error.is("ENOENT") || error.is("ENOTDIR") => Ok(None),
@@ -132,7 +132,7 @@ pub async fn create_private_directory(path: &str) -> Result<()> {
 /// Replaces a file atomically, in a directory that exists: a reader, even after a power cut, sees all or none.
 pub async fn replace(path: &str, content: impl Into<Bytes>, mode: u32) -> Result<()> {
     let content = content.into();
-    let temporary = format!("{path}.{}.tmp", crate::text::hex(&random::bytes(4)));
+    let temporary = format!("{path}.{}.tmp", crate::util::text::hex(&random::bytes(4)));
     let _leftover = RemovedOnDrop::new(&temporary);
     let file = File::open(&temporary, "wx", mode).await?;
     file.write(&content).await?;

@@ -2,7 +2,8 @@
 //! call that throws is an `Err`. For `sys` and `host` only.
 
 use js_sys::{Array, Function, Object, Promise, Reflect};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, future_to_promise};
 

@@ -18,5 +18,5 @@ pub fn token(count: u16) -> String {
 
 /// Compares digests, so that the time taken says nothing about the secret.
 pub fn is_same_secret(given: &str, secret: &str) -> bool {
-    crate::text::digest(given) == crate::text::digest(secret)
+    crate::util::text::digest(given) == crate::util::text::digest(secret)
 }

@@ -2,7 +2,8 @@
 
 use futures::StreamExt;
 use futures::future::{FutureExt, LocalBoxFuture, Shared};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::events::{Events, ignore_errors};

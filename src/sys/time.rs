@@ -2,7 +2,7 @@
 
 use gloo_timers::future::TimeoutFuture;
 
-use crate::concurrent::within;
+use crate::util::concurrent::within;
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

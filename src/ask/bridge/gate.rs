@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::protocol::{EVENT_PATH, Event, Modes, POLL_PATH, Poll, Reply};
 use crate::ask::hub::Hub;
-use crate::concurrent::{OnDrop, race};
 use crate::sys::{env, random, server};
+use crate::util::concurrent::{OnDrop, race};
 use crate::{Error, Result};
 
 const HOSTS: [&str; 5] = ["opencode", "pi", "claude-code", "t3", "script"];

@@ -6,9 +6,9 @@ use super::protocol::{Event, LONGEST_POLL_MS, Modes, Poll, Reply};
 use super::responder::{Responder, backoff_ms};
 use crate::Result;
 use crate::ask::session::Seat;
-use crate::ask::watch::Watch;
-use crate::concurrent::{alongside, race};
 use crate::sys::{log, time};
+use crate::util::concurrent::{alongside, race};
+use crate::util::observable::Watch;
 
 /// The code of an error that trying again cannot mend, as from a server that has no bridge.
 pub const REFUSED: &str = "bridge_refused";

@@ -12,9 +12,9 @@ use async_trait::async_trait;
 pub use self::seat::Seat;
 use self::turn::Turn;
 use super::prompt;
-use super::watch::Watch;
 use crate::host::{Event, EventKind, Host, IncomingPrompt, ModelRequest, Plugin};
 use crate::review::{Request, Subject};
+use crate::util::observable::Watch;
 
 /// What all reviews on one session share.
 #[derive(Default)]

@@ -7,10 +7,10 @@ use super::Activity;
 use super::turn::Turn;
 use crate::ask::bridge::protocol::{Ask, ErrorCode, Failure, Mode, Progress, Status};
 use crate::ask::prompt;
-use crate::ask::watch::Watch;
-use crate::concurrent::{OnDrop, alongside, race};
 use crate::host::{Delivery, Host, Origin, Prompt, SESSION_GONE};
 use crate::sys::time;
+use crate::util::concurrent::{OnDrop, alongside, race};
+use crate::util::observable::Watch;
 use crate::{Error, Result};
 
 /// How long events get to catch up with a session that has become idle.

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::ledger::Shell;
+use crate::session::ledger::Shell;
 use crate::testing::{jumble, seeded};
 
 fn armed(directive: Result<Directive>) -> (String, Shell, String) {
@@ -124,7 +124,7 @@ fn files_give_the_same_command_however_they_are_saved() {
         let utf16 = format!("\u{feff}{crlf}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let marked = format!("\u{feff}{text}").into_bytes();
         for bytes in [text.trim_end().into(), text.replace('\n', "\r").into_bytes(), crlf.into_bytes(), marked, utf16] {
-            let script = parse(&crate::text::decode(&bytes).unwrap());
+            let script = parse(&crate::util::text::decode(&bytes).unwrap());
             assert_eq!(script.unwrap().command, "lint café\ntest");
         }
     }

@@ -7,7 +7,7 @@ mod excerpts;
 use std::collections::VecDeque;
 
 use self::excerpts::Excerpts;
-use crate::secrets;
+use crate::util::secrets;
 
 /// This much of a stream is read closely and logged. After it, only the parts with errors and the end are.
 const CLOSE_BYTES: usize = 8 << 20;
@@ -125,7 +125,7 @@ impl Digest {
         let (err, err_is_cut) = stderr.render(budget - out.len());
         let last_line = || [&err, &out].into_iter().find_map(|text| text.lines().next_back());
         let first_error = stdout.first_error().or(stderr.first_error()).or_else(last_line);
-        let first_error = first_error.map(|line| crate::text::shorten(line.trim(), 200));
+        let first_error = first_error.map(|line| crate::util::text::shorten(line.trim(), 200));
         Self { stdout: out, stderr: err, is_cut: out_is_cut || err_is_cut, first_error }
     }
 

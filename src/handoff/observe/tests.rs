@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::host::ToolUse;
-use crate::ledger::Activity;
+use crate::session::ledger::Activity;
 
 fn id(origin: Option<Origin>) -> String {
     origin.map_or("msg_user".into(), |origin| origin.id(1, &[0; 9]))

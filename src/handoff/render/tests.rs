@@ -2,11 +2,10 @@ use proptest::prelude::*;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::*;
-use crate::git::status;
 use crate::handoff::header::Header;
-use crate::host::{Model, Usage};
-use crate::ledger::{CheckVerdict, Fact, Ran, Signoff};
-use crate::review::api::Decision;
+use crate::model::{Decision, Model, Usage};
+use crate::session::ledger::{CheckVerdict, Fact, Ran, Signoff};
+use crate::vcs::status;
 
 fn render(ledger: &Ledger, survey: &Survey) -> String {
     let mut ledger = ledger.clone();

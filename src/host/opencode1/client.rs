@@ -9,11 +9,11 @@ use serde_json::json;
 use super::api::Api;
 use super::turns::Turns;
 use super::{names, read};
-use crate::concurrent::race;
 use crate::host::{Agent, Host, Level, Message, NewSession, Prompt, Session};
 use crate::sys::js::{Js, UNSUPPORTED};
 use crate::sys::task::Tasks;
 use crate::sys::{pace, time};
+use crate::util::concurrent::race;
 use crate::{Error, Result};
 
 const ADMISSION_POLL_MS: u64 = 10;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::config;
 use crate::Result;
-use crate::commands::catalog::{self, Entry};
+use crate::commands::catalog::Entry;
 use crate::host::{Manifest, relay};
 use crate::options::Options;
 use crate::sys::js::{Js, args};
@@ -76,7 +76,7 @@ impl Front {
     }
 
     fn configure(&self, config: &Js) -> Js {
-        let mut commands = catalog::enabled(&self.options);
+        let mut commands = self.options.enabled_commands();
         if config::has_plannotator(config) {
             commands.retain(|command| !command.is_plannotators());
             let theirs = self.manifest.tools.iter().filter(|tool| tool.yields_to_plannotator);

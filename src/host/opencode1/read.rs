@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::names;
 use super::turns::{Signal, Step};
 use crate::host::opencode2::read::usage;
-use crate::host::{Agent, Message, Model, Outcome, Role, Rule, Session, ToolUse};
+use crate::host::{Agent, Message, Outcome, Role, Rule, Session, ToolUse};
+use crate::model::Model;
 use crate::sys::js::Js;
 
 /// What the host calls a session until a model has named it.

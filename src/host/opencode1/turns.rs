@@ -3,8 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::host::{EventKind, Model, Outcome, Session, ToolUse, Usage};
-use crate::recent::Recent;
+use crate::host::{EventKind, Outcome, Session, ToolUse};
+use crate::model::{Model, Usage};
+use crate::util::lru::Recent;
 
 #[derive(Debug, Clone)]
 pub enum Signal {

@@ -9,7 +9,7 @@ use futures::future::LocalBoxFuture;
 use super::notices;
 use super::registry::Registrations;
 use crate::Result;
-use crate::commands::{catalog, reclaim};
+use crate::commands::reclaim;
 use crate::host::{Manifest, relay};
 use crate::options::Options;
 use crate::sys::js::{Js, args};
@@ -41,7 +41,7 @@ impl Drop for Front {
 pub async fn setup(ctx: Js, wiring: Wiring) -> Front {
     let Wiring { engine, shared, manifest, sleep, warn } = wiring;
     let options = Options::read(&ctx.get("options").json());
-    let registrations = Registrations::new(ctx.clone(), engine.clone(), catalog::enabled(&options));
+    let registrations = Registrations::new(ctx.clone(), engine.clone(), options.enabled_commands());
     let toasts = async {
         let channel = ctx.get("rpc").call_async("register", &[notices::toast_channel(), Js::object(&[])]).await;
         shared.set("toasts", channel.unwrap_or(Js::UNDEFINED));

@@ -8,9 +8,9 @@ use std::cell::RefCell;
 use serde_json::json;
 
 use crate::host::{Level, Origin, relay};
-use crate::recent::Recent;
 use crate::sys::js::{Js, args};
 use crate::sys::log;
+use crate::util::lru::Recent;
 
 /// What the model sees if the plugin is removed while a notice is still in a session.
 const PLACEHOLDER: &str = "(A notice was shown to the user. It needs no answer.)";

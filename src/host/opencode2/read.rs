@@ -1,6 +1,7 @@
 //! The host's objects as our types. A field that is missing or odd reads as absent.
 
-use crate::host::{Agent, Event, EventKind, Message, Outcome, Role, Session, ToolUse, Usage};
+use crate::host::{Agent, Event, EventKind, Message, Outcome, Role, Session, ToolUse};
+use crate::model::Usage;
 use crate::sys::js::{Js, args};
 use crate::{Error, Result};
 

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::Report;
 use crate::Result;
-use crate::commands::catalog::{self, Entry};
+use crate::commands::catalog::Entry;
+use crate::host::program::{OpenCode, Release, Server};
 use crate::install::config::{PACKAGE, Scope, names_us};
 use crate::install::stubs;
 use crate::options::Options;
-use crate::program::{OpenCode, Release, Server};
 use crate::sys::{env, fs, time};
 
 /// OpenCode may first have to download plugins.
@@ -83,7 +83,7 @@ fn source_of(plugin: &Value) -> Option<&str> {
 
 /// `options` are those of our entry, where one was found.
 pub async fn ask(report: &mut Report, host: &OpenCode, options: Option<&Options>, scopes: &[Scope]) {
-    let commands = catalog::enabled(options.unwrap_or(&Options::default()));
+    let commands = options.unwrap_or(&Options::default()).enabled_commands();
     let asking = async {
         let server = host.serve(&env::current_directory()).await?;
         match host.release.is_v1 {

@@ -1,10 +1,10 @@
 //! What the features need beside OpenCode: git, a browser, and a place for their files.
 
 use super::Report;
-use crate::git::{Git, NOT_A_REPOSITORY};
-use crate::program::on_path;
+use crate::host::program::on_path;
 use crate::review;
 use crate::sys::{env, fs, log, path};
+use crate::vcs::{Git, NOT_A_REPOSITORY};
 
 /// For `rev-list --no-commit-header`.
 const OLDEST_GIT: [u32; 2] = [2, 33];

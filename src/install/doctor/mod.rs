@@ -4,10 +4,11 @@ mod host;
 mod machine;
 
 use super::config::{Config, Listing, Scope, V1_KEY, V2_KEY};
+use crate::host::program::{OpenCode, Release};
 use crate::options::Options;
-use crate::program::{OpenCode, Release};
 use crate::sys::{env, shim, stdio};
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::{Error, Result};
 
 /// Prints each finding as it is made, since asking the host takes seconds.
 #[derive(Default)]

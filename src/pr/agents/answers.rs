@@ -8,7 +8,7 @@ use crate::pr::diff::{self, ChangedFile, Place};
 use crate::pr::finding::{Finding, Severity, Standing};
 use crate::pr::scope::{self, Lens, Scope};
 use crate::review::api::{Lines, Side};
-use crate::text::shorten;
+use crate::util::text::shorten;
 use crate::{Error, Result};
 
 const MAX_TASKS: usize = 6;
@@ -125,7 +125,7 @@ impl Candidates {
             let path = it.path.trim_start_matches("./");
             let path = diff::find(files, path).map_or_else(|| shorten(path, LONGEST_TITLE), |file| file.path.clone());
             let lines = (it.line > 0).then_some(Lines { start, end: it.line });
-            let one_line = |text: &str| crate::text::one_line(text, LONGEST_TITLE);
+            let one_line = |text: &str| crate::util::text::one_line(text, LONGEST_TITLE);
             findings.push(Finding {
                 place: Place { path, side: it.side.unwrap_or_default(), lines },
                 severity: it.severity,

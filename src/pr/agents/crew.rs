@@ -16,15 +16,16 @@ use serde_json::Value;
 use super::conversation::Conversation;
 use super::manifest::{self, READERS, Role, is_review_agent, is_review_tool};
 use super::reader;
+use crate::feature::Services;
 use crate::host::{
-    Delivery, Effect, Event, EventKind, Model, ModelRequest, NewSession, Origin, Outcome, PermissionRequest, Prompt,
-    ToolCall, Usage,
+    Delivery, Effect, Event, EventKind, ModelRequest, NewSession, Origin, Outcome, PermissionRequest, Prompt, ToolCall,
 };
+use crate::model::{Model, Usage};
 use crate::pr::pin::Pinned;
-use crate::services::Services;
 use crate::sys::task::Tasks;
 use crate::sys::time;
-use crate::{Error, Result, secrets, text};
+use crate::util::{secrets, text};
+use crate::{Error, Result};
 
 /// How long the event that says why a session stopped may lag behind its stop.
 const EVENT_LAG_MS: u64 = 500;

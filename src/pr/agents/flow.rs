@@ -14,13 +14,13 @@ use super::manifest::{DISCOVER, MERGE, PLAN, VALIDATE};
 use super::packets::{self, Packet, Piece};
 use super::prompts::Briefing;
 use super::rules;
-use crate::host::Model;
+use crate::model::Model;
 use crate::options::PrOptions;
 use crate::pr::finding::{self, Finding, Gap, Reviewed};
 use crate::pr::pin::Pinned;
 use crate::pr::post::marks::{self, Posted};
 use crate::pr::scope::Scope;
-use crate::text::count;
+use crate::util::text::count;
 use crate::{Error, Result};
 
 /// Each validation is a session, so this bounds what a flood of candidates can cost. The worst go first.

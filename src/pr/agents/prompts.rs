@@ -8,7 +8,7 @@ use crate::pr::pin::Pinned;
 use crate::pr::post::marks::Posted;
 use crate::pr::post::remark::paragraphs;
 use crate::pr::scope::{self, Lens, Scope};
-use crate::text::{fenced, shorten};
+use crate::util::text::{fenced, shorten};
 
 const LONGEST_DESCRIPTION: usize = 6000;
 const FILE_LIST_BYTES: usize = 24_000;

@@ -5,11 +5,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::manifest::{GLOB, READ};
-use crate::git::Git;
-use crate::git::objects::Object;
 use crate::pr::pin::Pinned;
 use crate::sys::{Bytes, time};
-use crate::{Error, Result, secrets, text};
+use crate::util::{secrets, text};
+use crate::vcs::Git;
+use crate::vcs::objects::Object;
+use crate::{Error, Result};
 
 const LARGEST_FILE: usize = 4 << 20;
 /// Under the size at which the host would cut an answer and save it to a file.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::Result;
 use crate::pr::pin::Pinned;
-use crate::{Result, text};
+use crate::util::text;
 
 const NAMES: [&str; 2] = ["REVIEW.md", "AGENTS.md"];
 const LONGEST_FILE: usize = 12_000;

@@ -4,10 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::log;
-use crate::git::Git;
 use crate::pr::arguments::Flags;
 use crate::pr::github::{self, APP_LOGIN, Client, HOW_TO_GIVE_A_TOKEN, PullClient};
 use crate::sys::env;
+use crate::vcs::Git;
 use crate::{Error, Result};
 
 const AUDIENCE: &str = "opencode-github-action";

@@ -1,7 +1,7 @@
 //! Output for a workflow's log, where a line of the right form is a command to the runner.
 
-use crate::secrets;
 use crate::sys::{env, stdio};
+use crate::util::secrets;
 
 fn in_actions() -> bool {
     env::var("GITHUB_ACTIONS").is_some()

@@ -22,8 +22,10 @@ use super::post::marks::Latest;
 use super::post::submit::Sealed;
 use super::post::{Payload, body};
 use super::state_directory;
+use crate::pr::post::earlier;
 use crate::sys::{env, fs, stdio, time};
-use crate::{Error, Result, USAGE, text};
+use crate::util::text;
+use crate::{Error, Result, USAGE};
 
 const MAX_EVENT: usize = 32 << 20;
 /// A step's summary may have 1 MB.
@@ -98,7 +100,7 @@ async fn prepare(flags: &Flags, trigger: Trigger, address: PullAddress, tokens: 
     let job = Job {
         pinned: Rc::new(pinned),
         scope: trigger.scope,
-        posted: github.posted(login.as_deref()).await?,
+        posted: earlier::posted(&github, login.as_deref()).await?,
         model: Some(flags.model.clone()),
         options: flags.workers.clone(),
     };
@@ -165,7 +167,7 @@ async fn post(
     Tokens::during(flags, api_url, async |tokens| {
         let identity = tokens.identity(pull).await.map_err(|error| sealed.kept(error))?;
         let github = identity.github;
-        let posted = github.posted(Some(&identity.login)).await.map_err(|error| sealed.kept(error))?;
+        let posted = earlier::posted(&github, Some(&identity.login)).await.map_err(|error| sealed.kept(error))?;
         github.expect_head(&pinned.head).await.map_err(|error| sealed.kept(error))?;
         if Latest::new(posted, &job.posted).drop_findings(reviewed, &pinned.files) {
             sealed.discard().await;

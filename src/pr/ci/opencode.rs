@@ -8,14 +8,15 @@ use serde_json::{Value, json};
 
 use super::job::{self, Message};
 use super::log;
+use crate::host::program::{self, Api, OpenCode};
 use crate::pr::agents::Job;
 use crate::pr::arguments::Flags;
 use crate::pr::finding::Reviewed;
-use crate::program::{self, Api, OpenCode};
 use crate::sys::process::Command;
 use crate::sys::stream::Reader;
 use crate::sys::{env, fs, path, random, shim, time};
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::{Error, Result};
 
 const OLDEST: [u32; 3] = [2, 0, 15];
 const START_TIMEOUT_MS: u64 = 120_000;

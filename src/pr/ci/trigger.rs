@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::pr::arguments::{Flags, Selection, Target};
 use crate::pr::scope::Scope;
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::{Error, Result};
 
 const COMMAND: &str = "/review-pr";
 

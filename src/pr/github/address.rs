@@ -1,7 +1,7 @@
 //! Which repository and which pull request: from URLs and from git's remotes.
 
-use crate::git::Git;
 use crate::sys::env;
+use crate::vcs::Git;
 use crate::{Error, Result};
 
 const PUBLIC_HOST: &str = "github.com";

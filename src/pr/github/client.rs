@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::HOW_TO_GIVE_A_TOKEN;
 use crate::sys::fetch::{Response, fetch};
 use crate::sys::time;
-use crate::{Error, Result, secrets, text};
+use crate::util::{secrets, text};
+use crate::{Error, Result};
 
 /// The code of the error for an answer in the 400s.
 pub const REFUSED: &str = "refused";

@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::{Client, PullAddress, Repository, given_token};
 use crate::pr::diff::ChangedFile;
-use crate::pr::post::marks::Posted;
 use crate::{Error, Result};
 
 /// The account of OpenCode's GitHub App.
@@ -50,7 +49,7 @@ pub struct Review {
     body: Option<String>,
     author_association: Option<String>,
     state: Option<String>,
-    path: Option<String>,
+    pub path: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -180,11 +179,10 @@ impl PullClient {
         self.list("/reviews").await
     }
 
-    /// What earlier runs have posted.
-    pub async fn posted(&self, own_login: Option<&str>) -> Result<Vec<Posted>> {
+    /// The reviews and inline comments that an earlier run may have posted.
+    pub async fn trusted_posts(&self, own_login: Option<&str>) -> Result<Vec<Review>> {
         let (reviews, comments) = futures::try_join!(self.reviews(), self.list("/comments"))?;
-        let trusted = reviews.iter().chain(&comments).filter(|review| review.is_trusted(own_login));
-        Ok(trusted.filter_map(|review| Posted::read(review.path.clone(), review.text())).collect())
+        Ok(reviews.into_iter().chain(comments).filter(|review| review.is_trusted(own_login)).collect())
     }
 
     /// A pending review blocks any other of its account, which alone can see it. A bot's empty one is

@@ -6,7 +6,7 @@ use super::markdown::harmless;
 use super::remark::{Remark, Source, paragraphs};
 use crate::pr::diff::ChangedFile;
 use crate::pr::finding::{Gap, Reviewed, Standing};
-use crate::text::{code_span, count};
+use crate::util::text::{code_span, count};
 
 /// The review as Markdown of about `limit` bytes at most, for when it is not posted.
 pub fn report(head: &str, reviewed: &Reviewed, files: &[ChangedFile], limit: usize) -> String {

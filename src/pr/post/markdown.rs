@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 /// After an `@`, this keeps GitHub from reading a name.
 const ZERO_WIDTH_SPACE: char = '\u{200b}';

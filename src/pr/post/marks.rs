@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::remark::Remark;
 use crate::pr::diff::{self, ChangedFile};
 use crate::pr::finding::{Finding, Reviewed, words};
-use crate::text;
+use crate::util::text;
 
 const FINDING_MARKER: &str = "<!-- signoff-finding: ";
 const DIGITS: usize = 12;

@@ -1,6 +1,7 @@
 //! From findings to one review on GitHub.
 
 pub mod body;
+pub mod earlier;
 mod markdown;
 pub mod marks;
 mod payload;

@@ -7,7 +7,8 @@ use super::{body, markdown};
 use crate::pr::diff::{self, Anchor, ChangedFile, Place};
 use crate::pr::finding::{Reviewed, Standing};
 use crate::review::api::{Lines, Side};
-use crate::{Error, Result, text};
+use crate::util::text;
+use crate::{Error, Result};
 
 /// GitHub's limit is 65,536 characters. This is in bytes, and leaves room for the link to the run.
 const MAX_BODY: usize = 65_000;

@@ -4,7 +4,7 @@ use super::markdown::harmless;
 use super::marks::Mark;
 use crate::pr::diff::{ChangedFile, Place};
 use crate::pr::finding::{Finding, Standing};
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Remark {

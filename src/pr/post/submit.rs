@@ -24,7 +24,7 @@ pub struct Sealed {
 impl Sealed {
     /// `github` is asked nothing; it only takes its token out of the text.
     pub async fn new(mut payload: Payload, pinned: &Pinned, github: &PullClient) -> Result<Self> {
-        let id = crate::text::hex(&random::bytes(8));
+        let id = crate::util::text::hex(&random::bytes(8));
         let marker = format!("<!-- signoff-review: {id} -->");
         payload.body = format!("{}\n\n{marker}", github.client.scrub(&payload.body));
         payload.comments.iter_mut().for_each(|comment| comment.body = github.client.scrub(&comment.body));

@@ -5,7 +5,7 @@ use crate::review::api::View;
 use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
 use crate::review::request::Answer;
 use crate::sys::{fs, path, time};
-use crate::text::{digest, shorten};
+use crate::util::text::{digest, shorten};
 use crate::{Error, Result};
 
 const MARKDOWN: [&str; 3] = [".md", ".markdown", ".mdx"];

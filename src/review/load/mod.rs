@@ -8,10 +8,10 @@ use std::rc::Rc;
 use super::api::{DiffType, View};
 use super::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
 use super::request::Subject;
-use crate::git::changes::{Comparison, SYMLINK};
-use crate::git::patch::{self, FilePatch};
-use crate::ledger::Snapshot;
+use crate::session::ledger::Snapshot;
 use crate::sys::{fs, pace, path};
+use crate::vcs::changes::{Comparison, SYMLINK};
+use crate::vcs::patch::{self, FilePatch};
 use crate::{Error, Result};
 
 /// For all files together. Those past it are listed but not read.

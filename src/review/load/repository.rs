@@ -8,15 +8,15 @@ use std::rc::Rc;
 use futures::{StreamExt, stream};
 
 use super::{Loaded, MAX_TOTAL_BYTES, read_from_disk};
-use crate::git::changes::{self, Change, Comparison, SUBMODULE};
-use crate::git::objects::Object;
-use crate::git::status::Entry;
-use crate::git::{Git, NOT_A_REPOSITORY};
-use crate::ledger::Snapshot;
 use crate::review::api::{DiffType, View};
 use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
+use crate::session::ledger::Snapshot;
 use crate::sys::{Bytes, fs, pace, path};
-use crate::text::count;
+use crate::util::text::count;
+use crate::vcs::changes::{self, Change, Comparison, SUBMODULE};
+use crate::vcs::objects::Object;
+use crate::vcs::status::Entry;
+use crate::vcs::{Git, NOT_A_REPOSITORY};
 use crate::{Error, Result};
 
 const MAX_FILES: usize = 20_000;

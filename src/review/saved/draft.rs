@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::review::api::Comment;
 use crate::review::request::{Caller, Sending};
-use crate::store::{self, Loaded, Stored};
+use crate::storage::{self, Loaded, Stored};
 use crate::sys::task::Task;
 use crate::sys::{env, fs, path, random, time};
-use crate::text::hex;
+use crate::util::text::hex;
 
 const DRAFT: &str = ".draft.json";
 const MARKER: &str = ".open";
@@ -92,7 +92,7 @@ impl DraftFile {
                 if holds_comments(&other_file).await {
                     notices.push("Another open review of this has unsent comments. Dismiss it, and open this one again, to get them here.".into());
                 }
-            } else if let Some(mut found) = store::load::<Draft>(&other_file).await?.noting(notices) {
+            } else if let Some(mut found) = storage::load::<Draft>(&other_file).await?.noting(notices) {
                 let has_arrived = match &found.session {
                     Some(session) => caller.take_over(session, found.sending.as_ref()).await,
                     None => false,
@@ -134,7 +134,7 @@ impl DraftFile {
         if draft.comments.is_empty() && draft.viewed.is_empty() {
             fs::remove(&self.file).await?;
         } else {
-            store::save(&self.file, &draft).await?;
+            storage::save(&self.file, &draft).await?;
         }
         self.draft = draft;
         Ok(())
@@ -152,7 +152,7 @@ async fn is_open(stem: &str, marker: &str) -> bool {
 /// Whether `file` is a draft that is not known to be free of comments.
 pub async fn holds_comments(file: &str) -> bool {
     file.ends_with(DRAFT)
-        && !matches!(store::load::<Draft>(file).await, Ok(Loaded::Found(draft)) if draft.comments.is_empty())
+        && !matches!(storage::load::<Draft>(file).await, Ok(Loaded::Found(draft)) if draft.comments.is_empty())
 }
 
 #[cfg(test)]

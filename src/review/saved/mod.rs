@@ -7,9 +7,9 @@ pub use self::draft::{Draft, DraftFile};
 pub use self::round::{Opposite, Round, RoundFile};
 use super::request::{Request, Subject};
 use crate::Result;
-use crate::prune::is_old;
+use crate::storage::prune::is_old;
 use crate::sys::{env, fs, log, path};
-use crate::text::digest;
+use crate::util::text::digest;
 
 fn root() -> String {
     path::join(&[&env::state_directory(), "reviews"])

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::review::api::{Comment, Quote};
 use crate::review::file::File;
-use crate::store::{self, Stored};
+use crate::storage::{self, Stored};
 use crate::sys::{Bytes, fs, pace, path, random, time};
-use crate::text::{digest, hex};
+use crate::util::text::{digest, hex};
 
 const MAX_PACK_BYTES: usize = 64 << 20;
 const FILES_PER_WRITE: usize = 100;
@@ -72,7 +72,7 @@ impl RoundFile {
     pub async fn open(directory: &str, session: Option<&str>, notices: &mut Vec<String>) -> Result<Self> {
         let mut rounds =
             Self { directory: directory.into(), stem: session.map_or("shell".into(), digest), last: Round::default() };
-        let saved: Option<Round> = store::load(&rounds.file()).await?.noting(notices);
+        let saved: Option<Round> = storage::load(&rounds.file()).await?.noting(notices);
         let is_current =
             |round: &Round| session.is_some() || time::now_ms().saturating_sub(round.at_ms) < SHELL_SESSION_MS;
         rounds.last = saved.filter(is_current).unwrap_or_default();
@@ -139,7 +139,7 @@ impl RoundFile {
         }
         pack.write(&Bytes::concat(&contents)).await?;
         pack.close().await?;
-        store::save(&self.file(), &round).await?;
+        storage::save(&self.file(), &round).await?;
         self.remove_old_pack().await
     }
 

@@ -1,14 +1,13 @@
 //! From a press of Send, Approve or Dismiss to a delivered outcome.
 
 use super::state::Open;
-use crate::review::api::{
-    Comment, Decision, Delivered, Failure, Kind, PageEvent, Placed, Preview, Undelivered, Verdict,
-};
+use crate::model::Decision;
+use crate::review::api::{Comment, Delivered, Failure, Kind, PageEvent, Placed, Preview, Undelivered, Verdict};
 use crate::review::feedback;
 use crate::review::request::{Outcome, Sending};
 use crate::review::saved::{self, Draft, DraftFile};
 use crate::sys::{pace, server, time};
-use crate::text::digest;
+use crate::util::text::digest;
 use crate::{Error, Result};
 
 /// How long the last answers get to leave before the connections are cut.

@@ -6,14 +6,15 @@ use std::rc::Rc;
 use futures::channel::oneshot;
 use futures::lock::Mutex;
 
-use crate::ledger;
-use crate::review::api::{self, Check, Decision, DraftEdit, Kind, PageEvent, View};
+use crate::model::Decision;
+use crate::review::api::{self, Check, DraftEdit, Kind, PageEvent, View};
 use crate::review::feedback::has_words;
 use crate::review::request::{Caller, Extension, Outcome, Request, Subject};
 use crate::review::revision::Revision;
 use crate::review::saved::{self, Draft, DraftFile, RoundFile};
 use crate::review::{arguments, load};
-use crate::store::Loaded;
+use crate::session::ledger;
+use crate::storage::Loaded;
 use crate::sys::{pace, path, server, time};
 use crate::{Error, Result};
 

@@ -1,0 +1,5 @@
+//! What a feature is given.
+
+mod services;
+
+pub use self::services::*;

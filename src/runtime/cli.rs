@@ -1,0 +1,181 @@
+//! `review.runtime: "cli"`: both ends of the pipes between the plugin and its `signoff serve` child.
+//!
+//! They carry JSON lines. The parent sends the [`Request`], then an answer to each `Deliver` and `TakeOver`. The
+//! child ends when its input does, so it cannot outlive even a parent that was killed.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::lock::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::child::{self, Context, Dialect, Lines};
+use crate::review::{self, Caller, Outcome, Request, Sending, Viewer};
+use crate::sys::process::{Child, Command, Handle};
+use crate::sys::{env, path, shim, stdio, time};
+use crate::util::concurrent::race;
+use crate::{Error, Result};
+
+/// Each makes a program that embeds a JavaScript runtime, as OpenCode does, act as that runtime.
+const AS_RUNTIME: [&str; 2] = ["BUN_BE_BUN", "ELECTRON_RUN_AS_NODE"];
+/// For the page to hear that its review was closed.
+const LAST_WORDS_MS: u64 = 100;
+
+#[derive(Serialize, Deserialize)]
+enum FromChild {
+    Started,
+    Unsent(usize),
+    TakeOver(String, Option<Sending>),
+    Deliver(Box<Outcome>),
+    Failed(String),
+}
+
+/// What [`Caller::deliver`] gave.
+type Receipt = Result<Vec<String>, String>;
+
+fn line_of(message: &impl Serialize) -> String {
+    serde_json::to_string(message).expect("these types have a JSON form")
+}
+
+struct Parent<'a> {
+    request: &'a Request,
+    caller: &'a dyn Caller,
+    has_started: Cell<bool>,
+    result: RefCell<Option<Result<Outcome>>>,
+}
+
+impl Dialect for Parent<'_> {
+    const PREFIX: &'static str = "SIGNOFF";
+
+    fn start(&self, child: &Child) {
+        child.write(&(line_of(self.request) + "\n"));
+    }
+
+    async fn line(&self, line: String, child: &Handle) {
+        match serde_json::from_str(&line) {
+            Ok(FromChild::Started) => self.has_started.set(true),
+            Ok(FromChild::Unsent(count)) => self.caller.unsent(count).await,
+            Ok(FromChild::TakeOver(session, sending)) => {
+                child.write(&(line_of(&self.caller.take_over(&session, sending.as_ref()).await) + "\n"));
+            }
+            Ok(FromChild::Failed(message)) => drop(self.result.borrow_mut().get_or_insert(Err(Error::new(message)))),
+            Ok(FromChild::Deliver(outcome)) => {
+                let receipt: Receipt = self.caller.deliver(&outcome).await.map_err(|error| error.to_string());
+                self.result.replace(receipt.is_ok().then_some(Ok(*outcome)));
+                child.write(&(line_of(&receipt) + "\n"));
+            }
+            // A wrapper script may print lines of its own.
+            Err(_) => {}
+        }
+    }
+
+    fn dismiss(child: &Child) {
+        child.close_stdin();
+    }
+}
+
+/// The ways to start `signoff`, best first.
+fn launchers(directory: &str) -> Vec<(String, Command)> {
+    if let Some(program) = env::var("SIGNOFF_BIN") {
+        let program = if program.contains(['/', '\\']) { path::resolve(directory, &program) } else { program };
+        return vec![(format!("`{program}` (SIGNOFF_BIN)"), Command::new(program))];
+    }
+    let script = path::join(&[&shim::package_directory(), "cli.js"]);
+    let own = AS_RUNTIME.iter().fold(Command::new(env::executable()), |command, name| command.env(name, "1"));
+    let runtimes = [("OpenCode's own runtime", own), ("`node`", Command::new("node")), ("`bun`", Command::new("bun"))];
+    runtimes.into_iter().map(|(name, command)| (name.into(), command.args([&script]))).collect()
+}
+
+pub async fn show(request: &Request, context: Context<'_>) -> Result<Outcome> {
+    let parent = Parent { request, caller: context.caller, has_started: Cell::new(false), result: RefCell::default() };
+    let mut attempts = Vec::new();
+    for (name, command) in launchers(&request.directory) {
+        // Not in the project, whose `bunfig.toml` and `.env` Bun would load. The parent opens the browser.
+        let command = command.args(["serve"]).directory(&shim::package_directory()).env("SIGNOFF_BROWSER", "none");
+        let ending = child::run(command.env("SIGNOFF_STATE_DIR", &env::state_directory()), &parent, context).await;
+        if let Some(result) = parent.result.take() {
+            return result;
+        }
+        attempts.push(match ending {
+            Ok(ending) if parent.has_started.get() => {
+                return Err(ending
+                    .error("Its process")
+                    .context("The review has ended; saved comments are kept, so open it again"));
+            }
+            Err(error) if parent.has_started.get() => return Err(error),
+            Ok(ending) => ending.error(&name).to_string(),
+            Err(error) if error.is("ENOENT") => format!("{name} was not found."),
+            Err(error) => format!("{name} could not be started: {error}."),
+        });
+    }
+    Err(Error::new(format!(
+        "The `cli` runtime could not start signoff. {} Set SIGNOFF_BIN to the `signoff` program, or `review.runtime` to \"embedded\".",
+        attempts.join(" ")
+    )))
+}
+
+/// The child's stand-in for the parent's caller.
+struct Relay {
+    answers: Mutex<mpsc::UnboundedReceiver<String>>,
+}
+
+impl Relay {
+    /// `None` if the parent has gone.
+    async fn ask<T: DeserializeOwned>(&self, question: &FromChild) -> Option<T> {
+        let mut answers = self.answers.lock().await;
+        stdio::print(&line_of(question));
+        serde_json::from_str(&answers.next().await?).ok()
+    }
+}
+
+#[async_trait(?Send)]
+impl Caller for Relay {
+    async fn ready(&self, url: &str, port: u16) {
+        review::announce(url, port).await;
+    }
+
+    async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        let receipt: Option<Receipt> = self.ask(&FromChild::Deliver(Box::new(outcome.clone()))).await;
+        receipt.unwrap_or_else(|| Err("OpenCode has gone.".into())).map_err(Error::new)
+    }
+
+    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
+        self.ask(&FromChild::TakeOver(session.into(), sending.cloned())).await.unwrap_or_default()
+    }
+
+    async fn unsent(&self, count: usize) {
+        stdio::print(&line_of(&FromChild::Unsent(count)));
+    }
+}
+
+/// `signoff serve`.
+pub async fn serve_for_parent(viewer: Rc<dyn Viewer>) -> Result<()> {
+    let misuse = || Error::usage("`serve` is for the OpenCode plugin. Use `review`, `annotate` or `plan`.");
+    if stdio::is_stdin_a_terminal() {
+        return Err(misuse());
+    }
+    AS_RUNTIME.into_iter().for_each(env::remove);
+    let mut stdin = stdio::stdin();
+    let mut lines = Lines::new(&mut stdin);
+    let request = serde_json::from_str(&lines.next().await?.ok_or_else(misuse)?)
+        .map_err(|_| Error::usage("`serve` takes its request from the OpenCode plugin of the same version."))?;
+    stdio::print(&line_of(&FromChild::Started));
+
+    let (sender, answers) = mpsc::unbounded();
+    let review = async { viewer.show(request, Rc::new(Relay { answers: Mutex::new(answers) })).await.map(drop) };
+    let parent = async {
+        while let Some(line) = lines.next().await? {
+            let _ = sender.unbounded_send(line);
+        }
+        Ok(())
+    };
+    if let Err(error) = race(review, parent).await {
+        stdio::print(&line_of(&FromChild::Failed(error.to_string())));
+    }
+    time::sleep(LAST_WORDS_MS).await;
+    Ok(())
+}

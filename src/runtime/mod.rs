@@ -1,0 +1,91 @@
+//! Where a review is served: in the plugin, in a `signoff` child, or by Plannotator.
+
+mod child;
+mod cli;
+mod plannotator;
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+
+pub use self::cli::serve_for_parent;
+use crate::Result;
+use crate::ask::bridge::gate::Invitation;
+use crate::ask::bridge::offer::offer;
+use crate::ask::bridge::protocol::Modes;
+use crate::ask::hub::Hub;
+use crate::ask::routes::Routes;
+use crate::ask::session::{Seat, Sessions};
+use crate::feature::Services;
+use crate::options::Runtime;
+use crate::review::{Caller, Outcome, Request, Viewer};
+use crate::sys::task::Tasks;
+use crate::util::concurrent::alongside;
+
+/// The viewer that the options choose, and the part that follows the session.
+pub fn start(services: &Rc<Services>) -> (Rc<dyn Viewer>, Option<Rc<dyn crate::host::Plugin>>) {
+    let sessions = Rc::new(Sessions::new(services.host.clone()));
+    (Rc::new(InPlugin::new(services.clone(), sessions.clone())), Some(sessions))
+}
+
+/// The CLI's viewer. Call it before any child is started, as it takes the bridge's token out of the environment.
+pub fn cli_viewer() -> Rc<dyn Viewer> {
+    Rc::new(Standalone::from_environment())
+}
+
+pub struct InPlugin {
+    services: Rc<Services>,
+    sessions: Rc<Sessions>,
+    /// Children that have been told to end.
+    departures: Tasks,
+}
+
+impl InPlugin {
+    pub fn new(services: Rc<Services>, sessions: Rc<Sessions>) -> Self {
+        Self { services, sessions, departures: Tasks::default() }
+    }
+}
+
+#[async_trait(?Send)]
+impl Viewer for InPlugin {
+    async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
+        let seat = self.sessions.seat(&request);
+        let context = child::Context { seat: seat.as_ref(), caller: &*caller, departures: &self.departures };
+        match self.services.options.review.as_ref().map(|review| review.runtime) {
+            Some(Runtime::Cli) => cli::show(&request, context).await,
+            Some(Runtime::Plannotator) if plannotator::can_show(&request) => {
+                plannotator::show(&request, context, &self.services.ledgers.trees).await
+            }
+            _ => show_embedded(request, caller, seat).await,
+        }
+    }
+}
+
+async fn show_embedded(request: Request, caller: Rc<dyn Caller>, seat: Option<Seat>) -> Result<Outcome> {
+    let Some(seat) = seat else { return Routes { hub: None, invitation: None }.serve(request, caller).await };
+    let hub = Rc::new(Hub::new(request.title(), Modes::BOTH));
+    alongside(Routes { hub: Some(hub.clone()), invitation: None }.serve(request, caller), offer(&seat, &*hub)).await
+}
+
+/// The `signoff` program's viewer, with the session of whichever host started it.
+pub struct Standalone {
+    invitation: Result<Option<Invitation>>,
+}
+
+impl Standalone {
+    pub fn from_environment() -> Self {
+        Self { invitation: Invitation::take() }
+    }
+}
+
+#[async_trait(?Send)]
+impl Viewer for Standalone {
+    async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
+        let invitation = self.invitation.clone().unwrap_or_else(|error| {
+            crate::sys::stdio::report(&format!("signoff: Ask is off. {error}"));
+            None
+        });
+        let hub = invitation.as_ref().map(|invitation| Rc::new(Hub::new(request.title(), invitation.modes)));
+        Routes { hub, invitation }.serve(request, caller).await
+    }
+}

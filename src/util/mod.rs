@@ -1,0 +1,9 @@
+//! Small helpers that know nothing of the product, and do no I/O.
+
+pub mod concurrent;
+pub mod error;
+pub mod lru;
+pub mod observable;
+pub mod secrets;
+pub mod shell;
+pub mod text;
