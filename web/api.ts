@@ -6,13 +6,13 @@
 export type Decision = "approved" | "annotated" | "dismissed";
 
 /**
- * `GET api/review`. Also the answer to `POST api/view`, which takes a `View` and reads the files again.
+ * `GET api/review`. Also the answer to `POST api/view`, which takes a `ViewOptions` and reads the files again.
  */
 export type Review = { kind: Kind, title: string, directory: string, 
 /**
  * Rises each time the files are read again. File ids hold for one revision.
  */
-revision: number, files: Array<File>, view: View, 
+revision: number, files: Array<File>, view: ViewOptions, 
 /**
  * What `view.diffType` may be. Empty where it cannot be switched.
  */
@@ -40,7 +40,7 @@ round: number,
 /**
  * Comments sent in earlier rounds, placed on the files as they are now.
  */
-earlier: Array<Placed>, draft: Draft, check: Check | null, 
+earlier: Array<Placed>, draft: Draft, check: CheckSummary | null, 
 /**
  * Sentences to show above the files.
  */
@@ -48,7 +48,7 @@ notes: Array<string>, decided: Decision | null, };
 
 export type Kind = "diff" | "document" | "plan";
 
-export type View = { diffType: DiffType | null, 
+export type ViewOptions = { diffType: DiffType | null, 
 /**
  * The ref that `since-base`, `branch` and `merge-base` compare with.
  */
@@ -62,7 +62,7 @@ export type DiffType = "uncommitted" | "staged" | "unstaged" | "last-commit" | "
 
 export type AgentChoice = { name: string, description: string | null, };
 
-export type File = { id: number, path: string, oldPath: string | null, status: Status, content: Content, additions: number, deletions: number, 
+export type File = { id: number, path: string, oldPath: string | null, status: FileStatus, content: Content, additions: number, deletions: number, 
 /**
  * How many lines its hunks hold, for sizing it before they are fetched.
  */
@@ -83,7 +83,7 @@ changedSinceLastLook: boolean | null, };
 /**
  * A document or a plan is `unchanged` unless it differs from the last round's.
  */
-export type Status = "added" | "deleted" | "modified" | "renamed" | "conflicted" | "unchanged";
+export type FileStatus = "added" | "deleted" | "modified" | "renamed" | "conflicted" | "unchanged";
 
 /**
  * `text`, `markdown`, `symlink` and `submodule` have hunks. An `image` is at
@@ -243,7 +243,7 @@ export type AnchorState = "untouched" | "changed" | "gone";
 /**
  * The completion check's last verdict.
  */
-export type Check = { command: string, passed: boolean, 
+export type CheckSummary = { command: string, passed: boolean, 
 /**
  * The code has changed since.
  */
@@ -253,7 +253,7 @@ stale: boolean, output: string, warnings: Array<string>, };
  * `POST api/decision`, answered with `Delivered`, or with a `Failure` that leaves the review open.
  * `POST api/preview` takes the same and gives a `Preview`.
  */
-export type Verdict = { decision: Decision, 
+export type DecisionRequest = { decision: Decision, 
 /**
  * Sent after the draft's comments.
  */
@@ -289,4 +289,4 @@ export type Undelivered = { text: string, file: string | null, };
 /**
  * `GET api/events`, as server-sent events.
  */
-export type PageEvent = { "type": "draft", draft: Draft, } | { "type": "revised", revision: number, } | { "type": "stale" } | { "type": "check", check: Check | null, } | { "type": "decided", decision: Decision, } | { "type": "closed", reason: string, };
+export type PageEvent = { "type": "draft", draft: Draft, } | { "type": "revised", revision: number, } | { "type": "stale" } | { "type": "check", check: CheckSummary | null, } | { "type": "decided", decision: Decision, } | { "type": "closed", reason: string, };

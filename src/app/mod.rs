@@ -39,7 +39,7 @@ async fn keep_pruning() {
 
 pub struct App {
     services: Rc<Services>,
-    desk: Rc<review::Desk>,
+    reviews: Rc<review::ReviewRegistry>,
     /// Asked in order, so `pr` sees a pull request's URL before `review` does.
     features: Vec<Rc<dyn Plugin>>,
     unreported_mistakes: RefCell<Vec<String>>,
@@ -51,18 +51,18 @@ impl App {
         let unreported_mistakes = RefCell::new(options.mistakes.clone());
         let services = Rc::new(Services::new(host, options));
         let (viewer, ask) = runtime::start(&services);
-        let desk = Rc::new(review::Desk::new(services.clone(), viewer));
+        let reviews = Rc::new(review::ReviewRegistry::new(services.clone(), viewer));
         let features = [
-            pr::start(&services, &desk),
-            review::start(&services, &desk),
-            plan::start(&services, &desk),
+            pr::start(&services, &reviews),
+            review::start(&services, &reviews),
+            plan::start(&services, &reviews),
             ask,
             check::start(&services),
             handoff::start(&services),
-            Some(desk.clone()),
+            Some(reviews.clone()),
         ];
         let features = features.into_iter().flatten().collect();
-        Self { services, desk, features, unreported_mistakes, _pruning: Task::spawn(keep_pruning()) }
+        Self { services, reviews, features, unreported_mistakes, _pruning: Task::spawn(keep_pruning()) }
     }
 
     /// There is no session to tell at start-up, so the first one that the user works in is told.
@@ -137,7 +137,7 @@ impl Plugin for App {
 
     async fn shutdown(&self) {
         let finish = async {
-            time::timeout(DECISION_MS, self.desk.shutdown()).await;
+            time::timeout(DECISION_MS, self.reviews.shutdown()).await;
             futures::future::join_all(self.features.iter().map(|feature| feature.shutdown())).await;
         };
         time::timeout(SHUTDOWN_MS, finish).await;

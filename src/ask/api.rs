@@ -40,7 +40,7 @@ wire! {
     /// `GET api/ask/events`, as server-sent events. The first has every exchange.
     #[serde(rename_all = "camelCase")]
     pub struct Update {
-        pub status: Status,
+        pub status: Availability,
         pub can_interrupt: bool,
         /// Every exchange, oldest first.
         pub ids: Vec<u32>,
@@ -50,13 +50,13 @@ wire! {
     /// `busy`: in a turn that is not ours. `blocked`: waiting in a tool call for a review.
     #[derive(Copy, Default, Eq)]
     #[serde(rename_all = "camelCase")]
-    pub enum Status { #[default] Ready, Busy, Blocked, Gone }
+    pub enum Availability { #[default] Ready, Busy, Blocked, Gone }
 
     pub struct Exchange {
         pub id: u32,
         pub question: String,
         pub anchor: Option<Anchor>,
-        pub stage: Stage,
+        pub stage: ExchangeStage,
         pub quick: bool,
         /// Each tool's name once, the latest last.
         pub tools: Vec<String>,
@@ -68,7 +68,7 @@ wire! {
 
     #[derive(Copy, Eq)]
     #[serde(rename_all = "camelCase")]
-    pub enum Stage { Waiting, Answering, Stopping, Ended }
+    pub enum ExchangeStage { Waiting, Answering, Stopping, Ended }
 
     /// Why an exchange has no whole answer. With no code, it was stopped.
     #[derive(Eq)]

@@ -2,8 +2,8 @@
 
 use futures::channel::mpsc;
 
-use super::api::{AnswerEvent, Code, Exchange, Problem, Question, Stage};
-use super::bridge::broker::News;
+use super::api::{AnswerEvent, Code, Exchange, ExchangeStage, Problem, Question};
+use super::bridge::broker::AnswerUpdate;
 use super::bridge::protocol::{Mode, Progress};
 
 const MAX_EXCHANGES: usize = 200;
@@ -51,7 +51,7 @@ impl Conversation {
             id: self.asked,
             question: question.question,
             anchor: question.anchor,
-            stage: Stage::Waiting,
+            stage: ExchangeStage::Waiting,
             quick: false,
             tools: Vec::new(),
             answer: String::new(),
@@ -64,7 +64,7 @@ impl Conversation {
         events
     }
 
-    pub fn record(&mut self, news: News) {
+    pub fn record(&mut self, news: AnswerUpdate) {
         let Some((changed, exchange)) = self.exchanges.last_mut() else { return };
         self.revision += 1;
         *changed = self.revision;
@@ -72,33 +72,35 @@ impl Conversation {
             // Nobody has to listen.
             let _ = listener.unbounded_send(event);
         }
-        self.listener.take_if(|_| exchange.stage == Stage::Ended);
+        self.listener.take_if(|_| exchange.stage == ExchangeStage::Ended);
     }
 }
 
-fn apply(exchange: &mut Exchange, news: News) -> Option<AnswerEvent> {
+fn apply(exchange: &mut Exchange, news: AnswerUpdate) -> Option<AnswerEvent> {
     match news {
-        News::Waiting => exchange.stage = Stage::Waiting,
-        News::Stopping => exchange.stage = Stage::Stopping,
-        News::Asked(mode) => (exchange.stage, exchange.quick) = (Stage::Answering, mode == Mode::Transient),
-        News::Progress(Progress::Text(_)) if exchange.answer.len() > MAX_ANSWER_BYTES => {}
-        News::Progress(Progress::Text(text)) => {
+        AnswerUpdate::Waiting => exchange.stage = ExchangeStage::Waiting,
+        AnswerUpdate::Stopping => exchange.stage = ExchangeStage::Stopping,
+        AnswerUpdate::Asked(mode) => {
+            (exchange.stage, exchange.quick) = (ExchangeStage::Answering, mode == Mode::Transient)
+        }
+        AnswerUpdate::Progress(Progress::Text(_)) if exchange.answer.len() > MAX_ANSWER_BYTES => {}
+        AnswerUpdate::Progress(Progress::Text(text)) => {
             exchange.answer += &text;
             return Some(AnswerEvent::Delta { text });
         }
-        News::Progress(Progress::Tool(name)) => {
+        AnswerUpdate::Progress(Progress::Tool(name)) => {
             exchange.tools.retain(|earlier| *earlier != name);
             exchange.tools.truncate(MAX_TOOLS - 1);
             exchange.tools.push(name.clone());
             return Some(AnswerEvent::Tool { name });
         }
-        News::Ended(result) => return Some(end(exchange, result)),
+        AnswerUpdate::Ended(result) => return Some(end(exchange, result)),
     }
     None
 }
 
 fn end(exchange: &mut Exchange, result: Result<String, Problem>) -> AnswerEvent {
-    exchange.stage = Stage::Ended;
+    exchange.stage = ExchangeStage::Ended;
     exchange.problem = match result {
         Ok(answer) if !answer.trim().is_empty() => {
             exchange.answer = answer;
@@ -128,8 +130,8 @@ mod tests {
 
     fn exchange(conversation: &mut Conversation, replaces: Option<u32>, mode: Mode, answer: &str) {
         conversation.begin(Question { question: "why?".into(), busy_policy: None, anchor: None, replaces });
-        conversation.record(News::Asked(mode));
-        conversation.record(News::Ended(Ok(answer.into())));
+        conversation.record(AnswerUpdate::Asked(mode));
+        conversation.record(AnswerUpdate::Ended(Ok(answer.into())));
     }
 
     #[test]

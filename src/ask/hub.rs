@@ -6,17 +6,17 @@ use futures::channel::mpsc;
 use super::api::{AnswerEvent, Code, Problem, Question, Update};
 use super::bridge::broker::Broker;
 use super::bridge::offer::Link;
-use super::bridge::protocol::{Event, Modes, Poll, Reply, TAKEN_OVER};
+use super::bridge::protocol::{BridgeEvent, Modes, Poll, Reply, TAKEN_OVER};
 use super::conversation::Conversation;
 use super::prompt;
 use crate::Result;
 use crate::sys::{random, time};
 use crate::util::concurrent::{OnDrop, race};
-use crate::util::observable::Watch;
+use crate::util::observable::Observable;
 
 pub struct Hub {
     title: String,
-    state: Watch<State>,
+    state: Observable<State>,
 }
 
 struct State {
@@ -28,7 +28,10 @@ struct State {
 impl Hub {
     pub fn new(title: String, modes: Modes) -> Self {
         let broker = Broker::new(random::token(9), modes, time::now_ms());
-        Self { title, state: Watch::new(State { broker, conversation: Conversation::default(), deadline_ms: None }) }
+        Self {
+            title,
+            state: Observable::new(State { broker, conversation: Conversation::default(), deadline_ms: None }),
+        }
     }
 
     fn step<R>(&self, input: impl FnOnce(&mut State, u64) -> R) -> R {
@@ -109,14 +112,14 @@ impl Hub {
     }
 
     /// False if an event is about a question that is no longer wanted.
-    pub fn receive(&self, events: Vec<Event>) -> bool {
+    pub fn receive(&self, events: Vec<BridgeEvent>) -> bool {
         self.step(|state, now_ms| state.broker.receive(events, now_ms))
     }
 }
 
 /// The conversation's revision, the status, and whether the session can be interrupted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Shown(u64, super::api::Status, bool);
+pub struct Shown(u64, super::api::Availability, bool);
 
 /// In one process the bridge is two calls.
 #[async_trait(?Send)]
@@ -125,7 +128,7 @@ impl Link for Hub {
         Ok(self.long_poll(poll).await)
     }
 
-    async fn send(&self, events: &[Event]) -> Result<bool> {
+    async fn send(&self, events: &[BridgeEvent]) -> Result<bool> {
         Ok(self.receive(events.to_vec()))
     }
 }

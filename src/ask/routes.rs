@@ -7,7 +7,7 @@ use futures::StreamExt;
 use serde_json::json;
 
 use super::api::{AnswerEvent, Question};
-use super::bridge::gate::{self, Invitation};
+use super::bridge::gate::{self, BridgeGrant};
 use super::hub::Hub;
 use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
 use crate::sys::{pace, server, time};
@@ -24,7 +24,7 @@ pub struct Routes {
     /// `None` where no session is on offer.
     pub hub: Option<Rc<Hub>>,
     /// Set where the session is in another process.
-    pub invitation: Option<Invitation>,
+    pub grant: Option<BridgeGrant>,
 }
 
 impl Routes {
@@ -32,19 +32,19 @@ impl Routes {
     pub async fn serve(self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
         let Some(hub) = self.hub.clone() else { return review::serve(request, caller, Some(Rc::new(self))).await };
         let _open = OnDrop(|| hub.close());
-        let caller = Rc::new(Closing { caller, hub: hub.clone() });
+        let caller = Rc::new(HubCloser { caller, hub: hub.clone() });
         alongside(review::serve(request, caller, Some(Rc::new(self))), hub.keep_time()).await
     }
 }
 
 /// Closes the hub on a decision, while the server can still tell the host and the page.
-struct Closing {
+struct HubCloser {
     caller: Rc<dyn Caller>,
     hub: Rc<Hub>,
 }
 
 #[async_trait(?Send)]
-impl Caller for Closing {
+impl Caller for HubCloser {
     async fn ready(&self, url: &str, port: u16) {
         self.caller.ready(url, port).await;
     }
@@ -68,7 +68,7 @@ impl Extension for Routes {
         self.hub.is_some()
     }
 
-    async fn page(&self, route: &str, request: server::Request) -> Option<server::Request> {
+    async fn page(&self, route: &str, request: server::HttpRequest) -> Option<server::HttpRequest> {
         let method = match route {
             "api/ask" | "api/ask/start" | "api/ask/stop" => "POST",
             "api/ask/events" => "GET",
@@ -94,19 +94,19 @@ impl Extension for Routes {
         None
     }
 
-    async fn outside(&self, request: server::Request, port: u16) -> Option<server::Request> {
+    async fn outside(&self, request: server::HttpRequest, port: u16) -> Option<server::HttpRequest> {
         if !gate::is_route(&request) {
             return Some(request);
         }
-        match (&self.invitation, &self.hub) {
-            (Some(invitation), Some(hub)) => gate::serve(&request, port, invitation, hub).await,
+        match (&self.grant, &self.hub) {
+            (Some(grant), Some(hub)) => gate::serve(&request, port, grant, hub).await,
             _ => gate::refuse_as_absent(&request),
         }
         None
     }
 }
 
-async fn read_question(request: &server::Request) -> Result<Question> {
+async fn read_question(request: &server::HttpRequest) -> Result<Question> {
     let question: Question = request.json_body(MAX_REQUEST_BYTES).await?;
     match question.question.trim().chars().count() {
         0 => Err(Error::usage("The question is empty.")),
@@ -115,7 +115,7 @@ async fn read_question(request: &server::Request) -> Result<Question> {
     }
 }
 
-async fn ask(request: &server::Request, hub: &Hub, question: Question) {
+async fn ask(request: &server::HttpRequest, hub: &Hub, question: Question) {
     let asked = hub.ask(question).await;
     stream(request, async {
         match asked {
@@ -126,12 +126,12 @@ async fn ask(request: &server::Request, hub: &Hub, question: Question) {
     .await;
 }
 
-async fn send_updates(request: &server::Request, hub: &Hub) {
+async fn send_updates(request: &server::HttpRequest, hub: &Hub) {
     let mut shown = None;
     loop {
         let mut update = hub.update(&mut shown).await;
         for exchange in &mut update.changed {
-            pace::breathe().await;
+            pace::yield_if_due().await;
             exchange.html = markdown::render(&exchange.answer).html;
         }
         request.send_event(&update);
@@ -141,7 +141,7 @@ async fn send_updates(request: &server::Request, hub: &Hub) {
 }
 
 /// A response of server-sent events, until `send` ends or the client leaves.
-async fn stream(request: &server::Request, send: impl Future<Output = ()>) {
+async fn stream(request: &server::HttpRequest, send: impl Future<Output = ()>) {
     request.start_events();
     race(send, async {
         while time::timeout(KEEP_ALIVE_MS, request.closed()).await.is_none() {
@@ -151,6 +151,6 @@ async fn stream(request: &server::Request, send: impl Future<Output = ()>) {
     .await;
 }
 
-fn refuse(request: &server::Request, status: u16, error: &str) {
+fn refuse(request: &server::HttpRequest, status: u16, error: &str) {
     request.respond_json(status, &review::api::Failure { error: error.into(), undelivered: None });
 }

@@ -5,11 +5,11 @@ use std::pin::pin;
 use futures::channel::oneshot;
 use futures::future::{Either, FutureExt, Shared, select};
 
-use super::machine::{Decision, Failure, Finding, Input, Run};
+use super::machine::{CheckFailure, LoopInput, NextStep, Run, RunResult};
 use super::output::Digest;
-use super::runner::{self, Ending, Finished, Job};
-use super::source::{Check, Source};
-use super::watch::Watch;
+use super::runner::{self, Finished, RunEnding, RunOptions};
+use super::session::SessionCheck;
+use super::source::{Check, CheckSource};
 use super::{Checker, log_file, tamper, turn, wording};
 use crate::Result;
 use crate::host::{Delivery, Level, Origin, Prompt, Role, SESSION_GONE};
@@ -22,7 +22,7 @@ const REMINDER_MS: u64 = 30_000;
 
 pub struct Attempt<'a> {
     pub checker: &'a Checker,
-    pub watch: &'a Watch,
+    pub watch: &'a SessionCheck,
     pub run: Run,
     pub cancelled: Shared<oneshot::Receiver<()>>,
 }
@@ -71,7 +71,7 @@ impl Attempt<'_> {
             return Ok(());
         }
         let mut baseline = record.baseline.filter(|baseline| baseline.script == verdict.script);
-        if let Finding::Failed(failure) = &mut finding {
+        if let RunResult::Failed(failure) = &mut finding {
             (failure.files_touched, failure.agent_asked) = (files_touched, self.agent_asked().await);
             if baseline.is_none() {
                 baseline = Some(tamper::baseline(&check.script, services.host.directory(), snapshot).await);
@@ -88,7 +88,7 @@ impl Attempt<'_> {
         let decision = self.watch.machine.borrow_mut().conclude(self.run.id, finding, time::now_ms());
         let Some(decision) = decision else { return Ok(()) };
         verdict.stopped = wording::stop_reason(decision, &self.checker.options);
-        self.watch.failing.replace((decision == Decision::Retry).then_some(check));
+        self.watch.failing.replace((decision == NextStep::Retry).then_some(check));
         self.watch.reported.take();
         let saved = services.ledgers.update(&self.watch.session, |ledger| {
             (ledger.check.verdict, ledger.check.baseline) = (Some(verdict.clone()), baseline);
@@ -129,14 +129,14 @@ impl Attempt<'_> {
     fn can_do_without(&self, check: &Check, record: &CheckRecord) -> bool {
         let has_passed =
             record.verdict.as_ref().is_some_and(|last| last.passed && last.script == check.script.digest());
-        self.run.attempt.is_some() && (check.source != Source::Session || has_passed && !record.is_newly_armed)
+        self.run.attempt.is_some() && (check.source != CheckSource::Session || has_passed && !record.is_newly_armed)
     }
 
     async fn execute(&self, check: &Check) -> Result<Finished> {
         let (host, options, session) = (&self.checker.services.host, &self.checker.options, &self.watch.session);
         let log = log_file(session);
         let seconds = if options.timeout_seconds == 0 { u32::MAX } else { options.timeout_seconds };
-        let job = Job {
+        let job = RunOptions {
             script: &check.script,
             directory: host.directory(),
             timeout_ms: u64::from(seconds) * 1000,
@@ -160,7 +160,7 @@ impl Attempt<'_> {
         check: &Check,
         finished: Result<Finished>,
         snapshot: Option<&Snapshot>,
-    ) -> (CheckVerdict, Finding) {
+    ) -> (CheckVerdict, RunResult) {
         let verdict = CheckVerdict {
             command: secrets::mask(&check.script.command),
             script: check.script.digest(),
@@ -172,17 +172,17 @@ impl Attempt<'_> {
             Ok(finished) => finished,
             Err(error) => {
                 let output = error.to_string();
-                return (CheckVerdict { first_error: Some(output.clone()), output, ..verdict }, Finding::CannotStart);
+                return (CheckVerdict { first_error: Some(output.clone()), output, ..verdict }, RunResult::CannotStart);
             }
         };
         let log = log_file(&self.watch.session);
         let digest = Digest::of(&finished.stdout, &finished.stderr, wording::output_budget(&log));
-        if !digest.is_cut || finished.ending == Ending::Cancelled {
+        if !digest.is_cut || finished.ending == RunEnding::Cancelled {
             fs::remove(&log).await.unwrap_or_else(log::warn);
         }
         let output = wording::output(&digest, &finished.ending, self.checker.options.timeout_seconds);
-        let passed = matches!(&finished.ending, Ending::Exited(exit) if exit.succeeded());
-        let failure = || Failure {
+        let passed = matches!(&finished.ending, RunEnding::Exited(exit) if exit.succeeded());
+        let failure = || CheckFailure {
             signature: digest.signature(),
             tree: verdict
                 .tree
@@ -191,8 +191,8 @@ impl Attempt<'_> {
             files_touched: false,
             agent_asked: false,
         };
-        let finding = if passed { Finding::Passed } else { Finding::Failed(failure()) };
-        let first_error = digest.first_error.filter(|_| finished.ending != Ending::TimedOut);
+        let finding = if passed { RunResult::Passed } else { RunResult::Failed(failure()) };
+        let first_error = digest.first_error.filter(|_| finished.ending != RunEnding::TimedOut);
         let verdict = CheckVerdict {
             passed,
             first_error: first_error.or_else(|| output.lines().next_back().map(Into::into)).filter(|_| !passed),
@@ -214,7 +214,7 @@ impl Attempt<'_> {
         answer.is_some_and(|answer| turn::ends_with_question(&answer.text))
     }
 
-    async fn announce(&self, verdict: &CheckVerdict, decision: Decision) -> Result<()> {
+    async fn announce(&self, verdict: &CheckVerdict, decision: NextStep) -> Result<()> {
         let (host, session) = (&self.checker.services.host, &self.watch.session);
         let text = wording::result(verdict, self.run.attempt, &self.checker.options);
         let level = match (verdict.passed, verdict.warnings.is_empty()) {
@@ -224,7 +224,7 @@ impl Attempt<'_> {
         };
         // Takes the place of the toast that says "running".
         host.toast(session, level, text.lines().next().unwrap_or_default()).await;
-        if decision != Decision::Retry {
+        if decision != NextStep::Retry {
             self.checker.tell(session, level, text);
             return Ok(());
         }
@@ -239,7 +239,7 @@ impl Attempt<'_> {
         let prompt = wording::retry_prompt(&verdict.output, verdict.log.as_deref());
         let sent = host.prompt(Prompt::new(session, Origin::Check, prompt, Delivery::Steer)).await;
         sent.map_err(|error| {
-            self.watch.machine.borrow_mut().handle(Input::Failed);
+            self.watch.machine.borrow_mut().handle(LoopInput::Failed);
             error.context("Its failure could not be sent to the agent")
         })
     }

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 const NAMES: [&str; 2] = ["/signoff-check", "/completion-check-command"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Order {
+pub enum CheckCommand {
     Arm(Script),
     Run,
     Status,
@@ -19,8 +19,8 @@ pub enum Order {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Directive {
-    pub order: Order,
-    /// The text around the order, which is for the agent.
+    pub command: CheckCommand,
+    /// The text around the command, which is for the agent.
     pub task: String,
     /// All that was typed but the command's name.
     pub arguments: String,
@@ -31,7 +31,7 @@ pub fn from_arguments(arguments: &str) -> Result<Directive> {
     read("", arguments)
 }
 
-/// The order on the first line of `prompt` that begins with the command's name, if there is one.
+/// The command on the first line of `prompt` that begins with the command's name, if there is one.
 pub fn from_prompt(prompt: &str) -> Option<Result<Directive>> {
     if !NAMES.iter().any(|name| prompt.contains(name)) {
         return None;
@@ -75,18 +75,18 @@ fn command_lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn read(before: &str, after: &str) -> Result<Directive> {
-    let directive = |order, task: &[&str]| Directive { order, task: join(task), arguments: join(&[before, after]) };
+    let directive = |command, task: &[&str]| Directive { command, task: join(task), arguments: join(&[before, after]) };
     let (first_line, other_lines) = after.split_once('\n').unwrap_or((after, ""));
     let verb = match first_line.trim().to_ascii_lowercase().as_str() {
-        "run" => Some(Order::Run),
-        "status" => Some(Order::Status),
-        "off" => Some(Order::Off),
-        "on" => Some(Order::On),
-        "trust" => Some(Order::Trust),
-        _ => after.trim().is_empty().then_some(Order::Status),
+        "run" => Some(CheckCommand::Run),
+        "status" => Some(CheckCommand::Status),
+        "off" => Some(CheckCommand::Off),
+        "on" => Some(CheckCommand::On),
+        "trust" => Some(CheckCommand::Trust),
+        _ => after.trim().is_empty().then_some(CheckCommand::Status),
     };
-    if let Some(order) = verb {
-        return Ok(directive(order, &[before, other_lines]));
+    if let Some(command) = verb {
+        return Ok(directive(command, &[before, other_lines]));
     }
 
     let blocks = fence::blocks(after);
@@ -111,7 +111,7 @@ fn read(before: &str, after: &str) -> Result<Directive> {
             "The code block is empty. Put the command in it, as in /signoff-check ```npm test```",
         ));
     }
-    Ok(directive(Order::Arm(script), &task))
+    Ok(directive(CheckCommand::Arm(script), &task))
 }
 
 /// The block that holds the command, as the task may have blocks too: the one that `text` begins with, else the

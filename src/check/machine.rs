@@ -8,7 +8,7 @@ pub struct Limits {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Input {
+pub enum LoopInput {
     /// A message from the user, typed or from a review.
     UserMessage {
         at_ms: u64,
@@ -55,14 +55,14 @@ pub struct Run {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding {
+pub enum RunResult {
     Passed,
-    Failed(Failure),
+    Failed(CheckFailure),
     CannotStart,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Failure {
+pub struct CheckFailure {
     /// Equal for failures that say the same.
     pub signature: u64,
     /// A digest of the tree. `None` outside a repository.
@@ -73,7 +73,7 @@ pub struct Failure {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Decision {
+pub enum NextStep {
     /// Tell the user the result.
     Report,
     Retry,
@@ -95,7 +95,7 @@ pub struct Machine {
     runs: u64,
     retries: u32,
     /// The last failure, and how often in a row it has been seen.
-    repeated: Option<(Failure, u32)>,
+    repeated: Option<(CheckFailure, u32)>,
     /// A prompt for work has come, and its turn has not ended.
     tasked: bool,
     /// The last prompt was a question.
@@ -138,10 +138,10 @@ impl Machine {
         self.questioned
     }
 
-    pub fn handle(&mut self, input: Input) -> Option<Action> {
+    pub fn handle(&mut self, input: LoopInput) -> Option<Action> {
         let answering = self.is_answering();
         match input {
-            Input::UserMessage { at_ms } => {
+            LoopInput::UserMessage { at_ms } => {
                 // A message that joins a turn, or cuts its check short, does not begin a new one.
                 if !self.tasked && self.running.is_none() {
                     self.since_ms = at_ms;
@@ -149,20 +149,20 @@ impl Machine {
                 (self.tasked, self.questioned, self.stepped) = (true, false, false);
                 self.restart()
             }
-            Input::Question => {
+            LoopInput::Question => {
                 self.questioned = true;
                 None
             }
-            Input::Step | Input::Work if answering => None,
-            Input::Step => {
+            LoopInput::Step | LoopInput::Work if answering => None,
+            LoopInput::Step => {
                 self.stepped = true;
                 self.cancel()
             }
-            Input::Work => {
+            LoopInput::Work => {
                 (self.worked, self.owed) = (true, true);
                 None
             }
-            Input::Finished { has_background_work } => {
+            LoopInput::Finished { has_background_work } => {
                 if answering {
                     self.questioned = false;
                 }
@@ -172,23 +172,23 @@ impl Machine {
                 (self.tasked, self.questioned) = (false, false);
                 if has_background_work { Some(Action::Postpone) } else { self.start(Some(self.retries + 1)) }
             }
-            Input::Failed | Input::Interrupted if answering && self.running.is_none() => {
+            LoopInput::Failed | LoopInput::Interrupted if answering && self.running.is_none() => {
                 self.questioned = false;
                 None
             }
             // What was done is still owed a check once the provider is back.
-            Input::Failed => {
+            LoopInput::Failed => {
                 (self.tasked, self.stepped) = (false, false);
                 None
             }
-            Input::Interrupted => {
+            LoopInput::Interrupted => {
                 (self.tasked, self.stepped, self.worked, self.owed) = (false, false, false, false);
                 self.cancel()
             }
             // The turn's own run is coming.
-            Input::RunNow if self.stepped => None,
-            Input::RunNow => self.start(None),
-            Input::Reset => self.restart(),
+            LoopInput::RunNow if self.stepped => None,
+            LoopInput::RunNow => self.start(None),
+            LoopInput::Reset => self.restart(),
         }
     }
 
@@ -200,25 +200,25 @@ impl Machine {
     }
 
     /// Ends a run. `None` means that it was cancelled, and that its result is stale.
-    pub fn conclude(&mut self, id: u64, finding: Finding, now_ms: u64) -> Option<Decision> {
+    pub fn conclude(&mut self, id: u64, finding: RunResult, now_ms: u64) -> Option<NextStep> {
         let run = self.running.take_if(|run| run.id == id)?;
         let decision = match finding {
-            Finding::CannotStart => Decision::Stop(Stop::CannotStart),
-            Finding::Failed(failure) if run.attempt.is_some() => self.after_failure(failure),
-            Finding::Failed(_) => Decision::Report,
-            Finding::Passed => {
+            RunResult::CannotStart => NextStep::Stop(Stop::CannotStart),
+            RunResult::Failed(failure) if run.attempt.is_some() => self.after_failure(failure),
+            RunResult::Failed(_) => NextStep::Report,
+            RunResult::Passed => {
                 self.repeated = None;
-                Decision::Report
+                NextStep::Report
             }
         };
-        (self.worked, self.owed, self.since_ms) = (false, decision == Decision::Retry, now_ms);
-        if decision == Decision::Retry {
+        (self.worked, self.owed, self.since_ms) = (false, decision == NextStep::Retry, now_ms);
+        if decision == NextStep::Retry {
             (self.retries, self.tasked) = (self.retries + 1, true);
         }
         Some(decision)
     }
 
-    fn after_failure(&mut self, failure: Failure) -> Decision {
+    fn after_failure(&mut self, failure: CheckFailure) -> NextStep {
         // A check may write reports into the tree, so a turn that did nothing counts as the same tree too.
         let idle = !failure.files_touched;
         let earlier = self.repeated.take().filter(|(last, _)| {
@@ -226,13 +226,13 @@ impl Machine {
         });
         let times = earlier.map_or(1, |(_, times)| times + 1);
         let decision = if failure.agent_asked {
-            Decision::Stop(Stop::AgentAsked)
+            NextStep::Stop(Stop::AgentAsked)
         } else if self.retries >= self.limits.max_retries {
-            Decision::Stop(Stop::OutOfRetries)
+            NextStep::Stop(Stop::OutOfRetries)
         } else if self.limits.stall_limit != 0 && times >= self.limits.stall_limit {
-            Decision::Stop(Stop::Stalled)
+            NextStep::Stop(Stop::Stalled)
         } else {
-            Decision::Retry
+            NextStep::Retry
         };
         self.repeated = Some((failure, times));
         decision

@@ -4,17 +4,17 @@
 //! but only some hosts have them all; events come from every host, but may trail the hooks.
 
 mod attempt;
+mod commands;
 mod directive;
 mod fence;
 mod machine;
-mod orders;
 mod output;
 mod runner;
 mod script;
+mod session;
 mod source;
 mod tamper;
 mod turn;
-mod watch;
 mod wording;
 
 use std::cell::Cell;
@@ -25,14 +25,14 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 
 use self::attempt::Attempt;
-use self::machine::{Action, Input, Limits, Machine, Run};
-use self::source::{Check, Sources};
-use self::watch::{Watch, Watches};
+use self::machine::{Action, Limits, LoopInput, Machine, Run};
+use self::session::{SessionCheck, SessionChecks};
+use self::source::{Check, CheckSources};
 use crate::Result;
 use crate::feature::Services;
 use crate::host::{
-    CommandCall, Effect, Event, EventKind, Idle, IncomingPrompt, Level, ModelRequest, Origin, Outcome,
-    PermissionRequest, Plugin, ToolCall,
+    CommandCall, Effect, Event, EventKind, Idle, IncomingPrompt, Level, ModelRequest, Origin, PermissionRequest,
+    Plugin, ToolCall, TurnOutcome,
 };
 use crate::options::CheckOptions;
 use crate::session::ledger;
@@ -48,7 +48,7 @@ pub fn start(services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
         this: this.clone(),
         services: services.clone(),
         options,
-        watches: Watches::default(),
+        watches: SessionChecks::default(),
         idle_hook_fires: Cell::new(false),
         tasks: Tasks::default(),
     });
@@ -59,7 +59,7 @@ struct Checker {
     this: Weak<Self>,
     services: Rc<Services>,
     options: CheckOptions,
-    watches: Watches,
+    watches: SessionChecks,
     /// Once it has, the events that say the same are ignored.
     idle_hook_fires: Cell<bool>,
     tasks: Tasks,
@@ -71,12 +71,12 @@ fn log_file(session: &str) -> String {
 }
 
 impl Checker {
-    fn sources<'a>(&'a self, session: &'a str) -> Sources<'a> {
-        Sources { services: &self.services, options: &self.options, session }
+    fn sources<'a>(&'a self, session: &'a str) -> CheckSources<'a> {
+        CheckSources { services: &self.services, options: &self.options, session }
     }
 
     /// Only hooks and commands call this, so other projects' sessions are never watched.
-    async fn watch(&self, session: &str) -> Result<Rc<Watch>> {
+    async fn watch(&self, session: &str) -> Result<Rc<SessionCheck>> {
         if let Some(watch) = self.watches.get(session) {
             return Ok(watch);
         }
@@ -85,21 +85,21 @@ impl Checker {
             None => None,
         };
         let limits = Limits { max_retries: self.options.max_retries, stall_limit: self.options.stall_limit };
-        Ok(self.watches.add(Watch::new(session, main, Machine::new(limits, time::now_ms()))))
+        Ok(self.watches.add(SessionCheck::new(session, main, Machine::new(limits, time::now_ms()))))
     }
 
-    fn is_checked(&self, watch: &Watch) -> bool {
+    fn is_checked(&self, watch: &SessionCheck) -> bool {
         watch.main.is_none() && !self.services.worker_sessions.borrow().contains(&watch.session)
     }
 
-    async fn checked(&self, session: &str) -> Option<Rc<Watch>> {
+    async fn checked(&self, session: &str) -> Option<Rc<SessionCheck>> {
         let watch = self.watch(session).await.inspect_err(|error| log::warn(format!("No check for a turn: {error}")));
         watch.ok().filter(|watch| self.is_checked(watch))
     }
 
-    fn feed(&self, watch: &Rc<Watch>, input: Input) {
+    fn feed(&self, watch: &Rc<SessionCheck>, input: LoopInput) {
         let action = watch.machine.borrow_mut().handle(input);
-        if matches!(input, Input::UserMessage { .. } | Input::Reset | Input::Interrupted) {
+        if matches!(input, LoopInput::UserMessage { .. } | LoopInput::Reset | LoopInput::Interrupted) {
             // A failure that is on its way to the agent is as stale as one that is still running.
             watch.cancel.take();
             watch.failing.take();
@@ -117,7 +117,7 @@ impl Checker {
         }
     }
 
-    fn start_run(&self, watch: Rc<Watch>, run: Run) {
+    fn start_run(&self, watch: Rc<SessionCheck>, run: Run) {
         let Some(checker) = self.this.upgrade() else { return };
         let (cancel, cancelled) = oneshot::channel();
         let (running, ended) = oneshot::channel::<()>();
@@ -135,15 +135,15 @@ impl Checker {
         self.tasks.spawn(async move { host.notice(&session, level, &text).await });
     }
 
-    fn step(&self, watch: &Rc<Watch>, agent: &str) {
+    fn step(&self, watch: &Rc<SessionCheck>, agent: &str) {
         if !turn::is_housekeeping(agent) && !watch.machine.borrow().is_answering() {
             watch.agent.replace(agent.into());
-            self.feed(watch, Input::Step);
+            self.feed(watch, LoopInput::Step);
         }
     }
 
     /// Looked up once for each user message. The text is the same from turn to turn, which keeps the provider's cache.
-    async fn requirement(&self, watch: &Watch) -> Option<String> {
+    async fn requirement(&self, watch: &SessionCheck) -> Option<String> {
         if let Some(known) = watch.requirement.borrow().clone() {
             return known;
         }
@@ -157,7 +157,7 @@ impl Checker {
 
     fn forget(&self, session: &str) {
         let watch = self.watches.remove(session);
-        watch.iter().for_each(|watch| self.feed(watch, Input::Reset));
+        watch.iter().for_each(|watch| self.feed(watch, LoopInput::Reset));
         let logs = path::parent(&log_file(session));
         self.tasks.spawn(async move {
             if let Some(watch) = watch {
@@ -174,16 +174,18 @@ impl Plugin for Checker {
         if call.name != "signoff-check" {
             return None;
         }
-        Some(self.obey_command(call).await)
+        Some(self.run_command(call).await)
     }
 
     async fn prompt(&self, prompt: &mut IncomingPrompt) {
         let Some(watch) = self.checked(&prompt.session).await else { return };
         match Origin::of(&prompt.id) {
             // Our own prompts quote diffs, files and output, so only this one is read for orders.
-            None => self.obey_prompt(&watch, prompt).await,
-            Some(Origin::Feedback | Origin::Task) => self.feed(&watch, Input::UserMessage { at_ms: time::now_ms() }),
-            Some(Origin::Ask | Origin::Worker) => self.feed(&watch, Input::Question),
+            None => self.run_prompt_command(&watch, prompt).await,
+            Some(Origin::Feedback | Origin::Task) => {
+                self.feed(&watch, LoopInput::UserMessage { at_ms: time::now_ms() })
+            }
+            Some(Origin::Ask | Origin::Worker) => self.feed(&watch, LoopInput::Question),
             Some(_) => {}
         }
     }
@@ -200,7 +202,7 @@ impl Plugin for Checker {
     /// Refuses nothing: this is the one report of a tool call that is sure to come before the turn's end.
     fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
         let watch = self.watches.get(&call.session).filter(|_| turn::is_work(&call.name))?;
-        self.feed(&watch.main_or_self(), Input::Work);
+        self.feed(&watch.main_or_self(), LoopInput::Work);
         None
     }
 
@@ -221,8 +223,8 @@ impl Plugin for Checker {
         let is_waited_for = watch.awaits_run.take() || !watch.machine.borrow().is_answering();
         // The events that do this have not all arrived yet.
         self.services.ledgers.trees.invalidate();
-        self.feed(&watch, Input::Step);
-        self.feed(&watch, Input::Finished { has_background_work: idle.has_background_work });
+        self.feed(&watch, LoopInput::Step);
+        self.feed(&watch, LoopInput::Finished { has_background_work: idle.has_background_work });
         if is_waited_for {
             watch.run_ended().await;
         }
@@ -235,11 +237,11 @@ impl Plugin for Checker {
         let Some(watch) = self.watches.get(&event.session).filter(|watch| self.is_checked(watch)) else { return };
         let jobs = &watch.background_jobs;
         match &event.kind {
-            EventKind::Ended(Outcome::Interrupted) => self.feed(&watch, Input::Interrupted),
-            EventKind::Ended(Outcome::Failed { .. }) => self.feed(&watch, Input::Failed),
+            EventKind::Ended(TurnOutcome::Interrupted) => self.feed(&watch, LoopInput::Interrupted),
+            EventKind::Ended(TurnOutcome::Failed { .. }) => self.feed(&watch, LoopInput::Failed),
             _ if self.idle_hook_fires.get() => {}
-            EventKind::Ended(Outcome::Succeeded) => {
-                self.feed(&watch, Input::Finished { has_background_work: jobs.get() > 0 });
+            EventKind::Ended(TurnOutcome::Succeeded) => {
+                self.feed(&watch, LoopInput::Finished { has_background_work: jobs.get() > 0 });
             }
             EventKind::StepStarted { agent, .. } => self.step(&watch, agent),
             EventKind::ToolEnded { metadata, .. } if metadata["status"] == "running" => jobs.set(jobs.get() + 1),
@@ -257,7 +259,7 @@ impl Plugin for Checker {
         if !self.idle_hook_fires.get() && watches.iter().any(|watch| watch.is_checking()) {
             stdio::report(CUT_SHORT);
         }
-        watches.iter().for_each(|watch| self.feed(watch, Input::Reset));
+        watches.iter().for_each(|watch| self.feed(watch, LoopInput::Reset));
         futures::future::join_all(watches.iter().map(|watch| watch.exclusive.lock())).await;
     }
 }

@@ -21,13 +21,13 @@ const LAST_WORDS_MS: u64 = 200;
 const DRAIN_MS: u64 = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ending {
+pub enum RunEnding {
     Exited(Exit),
     TimedOut,
     Cancelled,
 }
 
-pub struct Job<'a> {
+pub struct RunOptions<'a> {
     pub script: &'a Script,
     pub directory: &'a str,
     pub timeout_ms: u64,
@@ -35,7 +35,7 @@ pub struct Job<'a> {
 }
 
 pub struct Finished {
-    pub ending: Ending,
+    pub ending: RunEnding,
     pub duration_ms: u64,
     pub stdout: Capture,
     pub stderr: Capture,
@@ -44,7 +44,7 @@ pub struct Finished {
 }
 
 /// An error means that the shell could not start.
-pub async fn run(job: Job<'_>, cancelled: impl Future<Output = ()>) -> Result<Finished> {
+pub async fn run(job: RunOptions<'_>, cancelled: impl Future<Output = ()>) -> Result<Finished> {
     // Windows has no process groups to outlive us in, and no `sh`.
     let watchdog = Command::new("/bin/sh").args(["-c", include_str!("watchdog.sh")]).piped_stdin().own_group();
     let watchdog = (!env::is_windows()).then(|| watchdog.spawn().ok()).flatten();
@@ -67,19 +67,19 @@ pub async fn run(job: Job<'_>, cancelled: impl Future<Output = ()>) -> Result<Fi
         let pumps = pumps.shared();
         let end = async {
             let ending = match select(pin!(time::timeout(job.timeout_ms, handle.wait())), pin!(cancelled)).await {
-                Either::Left((Some(exit), _)) => Ending::Exited(exit?),
-                Either::Left((None, _)) => Ending::TimedOut,
-                Either::Right(_) => Ending::Cancelled,
+                Either::Left((Some(exit), _)) => RunEnding::Exited(exit?),
+                Either::Left((None, _)) => RunEnding::TimedOut,
+                Either::Right(_) => RunEnding::Cancelled,
             };
             let duration_ms = time::now_ms().saturating_sub(started_ms);
-            if matches!(ending, Ending::Exited(_)) {
+            if matches!(ending, RunEnding::Exited(_)) {
                 time::timeout(LAST_WORDS_MS, pumps.clone()).await;
             } else if let Some(watchdog) = &watchdog {
                 watchdog.close_stdin();
                 time::timeout(STOP_MS, watchdog.wait()).await;
             }
             handle.signal("SIGKILL");
-            if ending != Ending::Cancelled {
+            if ending != RunEnding::Cancelled {
                 time::timeout(DRAIN_MS, pumps.clone()).await;
             }
             Ok::<_, Error>((ending, duration_ms))
@@ -93,7 +93,7 @@ pub async fn run(job: Job<'_>, cancelled: impl Future<Output = ()>) -> Result<Fi
     Ok(Finished { ending, duration_ms, stdout, stderr, is_logged: log.into_inner().is_some() })
 }
 
-async fn start(job: &Job<'_>) -> Result<Child> {
+async fn start(job: &RunOptions<'_>) -> Result<Child> {
     let mut failure = Error::new("there is no shell");
     for invocation in script::invocations(job.script, env::is_windows()) {
         // On Windows, `bash` on the PATH is often WSL's.
@@ -127,26 +127,26 @@ async fn start(job: &Job<'_>) -> Result<Child> {
     Err(failure)
 }
 
-async fn create_log(file: &str) -> Result<fs::File> {
+async fn create_log(file: &str) -> Result<fs::OpenFile> {
     fs::create_private_directory(&path::parent(file)).await?;
     // Opening would follow a link that was left in its place.
     fs::remove(file).await?;
-    fs::File::create_private(file).await
+    fs::OpenFile::create_private(file).await
 }
 
-async fn pump(stream: &mut Reader, capture: &mut Capture, log: &Mutex<Option<fs::File>>) {
+async fn pump(stream: &mut Reader, capture: &mut Capture, log: &Mutex<Option<fs::OpenFile>>) {
     const SLICE: usize = 32 << 10;
     while let Ok(Some(piece)) = stream.next().await {
         for start in (0..piece.len()).step_by(SLICE) {
             append(log, &capture.push(&piece.slice(start..start + SLICE).to_vec())).await;
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         piece.free();
     }
 }
 
 /// A full disk costs the log, not the check.
-async fn append(log: &Mutex<Option<fs::File>>, text: &str) {
+async fn append(log: &Mutex<Option<fs::OpenFile>>, text: &str) {
     if text.is_empty() {
         return;
     }

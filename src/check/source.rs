@@ -26,11 +26,11 @@ const MAX_TRUSTED: usize = 20;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Check {
     pub script: Script,
-    pub source: Source,
+    pub source: CheckSource,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum CheckSource {
     Session,
     Options,
     File { name: &'static str, is_trusted: bool },
@@ -38,7 +38,7 @@ pub enum Source {
 
 impl Check {
     pub fn may_run(&self) -> bool {
-        !matches!(self.source, Source::File { is_trusted: false, .. })
+        !matches!(self.source, CheckSource::File { is_trusted: false, .. })
     }
 }
 
@@ -54,20 +54,20 @@ impl Stored for Trusted {
 }
 
 /// A session's view of where checks come from.
-pub struct Sources<'a> {
+pub struct CheckSources<'a> {
     pub services: &'a Services,
     pub options: &'a CheckOptions,
     pub session: &'a str,
 }
 
-impl Sources<'_> {
+impl CheckSources<'_> {
     /// The session's check, whether or not it is turned off.
     pub async fn check(&self, record: &CheckRecord) -> Result<Option<Check>> {
         if let Some(script) = record.armed.clone() {
-            return Ok(Some(Check { script, source: Source::Session }));
+            return Ok(Some(Check { script, source: CheckSource::Session }));
         }
         match self.options.command.as_deref().and_then(directive::from_command_file) {
-            Some(script) => Ok(Some(Check { script, source: Source::Options })),
+            Some(script) => Ok(Some(Check { script, source: CheckSource::Options })),
             None => self.in_project().await,
         }
     }
@@ -78,7 +78,7 @@ impl Sources<'_> {
             let text = text.map_err(|error| error.context(format!("The check in {name} could not be read")))?;
             if let Some(script) = text.as_deref().and_then(parse) {
                 let is_trusted = self.options.trust_project || self.trusted().await?.scripts.contains(&script.digest());
-                return Ok(Some(Check { script, source: Source::File { name, is_trusted } }));
+                return Ok(Some(Check { script, source: CheckSource::File { name, is_trusted } }));
             }
         }
         Ok(None)

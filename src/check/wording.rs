@@ -1,10 +1,10 @@
 //! What the check says, to the agent and to the user.
 
 use super::directive::Directive;
-use super::machine::{Decision, Stop};
+use super::machine::{NextStep, Stop};
 use super::output::Digest;
-use super::runner::Ending;
-use super::source::{Check, Source};
+use super::runner::RunEnding;
+use super::source::{Check, CheckSource};
 use crate::options::CheckOptions;
 use crate::session::added_words::{RELAY, REQUIREMENT};
 use crate::session::ledger::{CheckVerdict, Script};
@@ -43,12 +43,12 @@ pub fn retry_prompt(output: &str, log: Option<&str>) -> String {
 }
 
 /// Both streams under their headings, and how the command ended where they do not show it.
-pub fn output(digest: &Digest, ending: &Ending, timeout_seconds: u32) -> String {
+pub fn output(digest: &Digest, ending: &RunEnding, timeout_seconds: u32) -> String {
     let streams = [("stdout", &digest.stdout), ("stderr", &digest.stderr)];
     let mut parts: Vec<String> =
         streams.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}:\n{text}")).collect();
     match ending {
-        Ending::Exited(exit) => match (exit.code, &exit.signal) {
+        RunEnding::Exited(exit) => match (exit.code, &exit.signal) {
             (Some(code), _) => parts.extend(parts.is_empty().then(|| format!("exit code: {code}"))),
             (None, signal) => parts.push(format!("killed by {}", signal.as_deref().unwrap_or("a signal"))),
         },
@@ -91,8 +91,8 @@ pub fn running(script: &Script, attempt: Option<u32>, options: &CheckOptions, el
     format!("Check running{}: {}", progress(attempt, options, elapsed_ms), brief(&script.command))
 }
 
-pub fn stop_reason(decision: Decision, options: &CheckOptions) -> Option<String> {
-    let Decision::Stop(stop) = decision else { return None };
+pub fn stop_reason(decision: NextStep, options: &CheckOptions) -> Option<String> {
+    let NextStep::Stop(stop) = decision else { return None };
     Some(match stop {
         Stop::OutOfRetries => format!("out of retries (maxRetries is {})", options.max_retries),
         Stop::Stalled => format!(
@@ -128,10 +128,10 @@ pub fn in_full(script: &Script) -> String {
 
 pub fn description(check: &Check) -> String {
     let from = match check.source {
-        Source::Session => "set in this session",
-        Source::Options => "option check.command",
-        Source::File { name, is_trusted: true } => name,
-        Source::File { name, is_trusted: false } => return untrusted(name, &check.script),
+        CheckSource::Session => "set in this session",
+        CheckSource::Options => "option check.command",
+        CheckSource::File { name, is_trusted: true } => name,
+        CheckSource::File { name, is_trusted: false } => return untrusted(name, &check.script),
     };
     format!("Check: {} ({from})", brief(&check.script.command))
 }
@@ -142,14 +142,14 @@ mod tests {
     use crate::session::added_words::users_words;
     use crate::sys::process::Exit;
 
-    fn prompt(stdout: &str, stderr: &str, ending: Ending, log: Option<&str>) -> String {
+    fn prompt(stdout: &str, stderr: &str, ending: RunEnding, log: Option<&str>) -> String {
         let digest = Digest { stdout: stdout.into(), stderr: stderr.into(), ..Digest::default() };
         retry_prompt(&output(&digest, &ending, u32::MAX), log)
     }
 
     #[test]
     fn a_failure_leaves_out_empty_streams() {
-        let exited = || Ending::Exited(Exit { code: Some(3), signal: None });
+        let exited = || RunEnding::Exited(Exit { code: Some(3), signal: None });
         assert_eq!(prompt("a", "b", exited(), None), "you are not yet finished:\n\nstdout:\na\n\nstderr:\nb");
         assert_eq!(prompt("", "b", exited(), None), "you are not yet finished:\n\nstderr:\nb");
         assert_eq!(prompt("", "", exited(), None), "you are not yet finished:\n\nexit code: 3");
@@ -166,7 +166,7 @@ mod tests {
     fn the_longest_failure_fits() {
         let log = "/long".repeat(100);
         let half = "x".repeat(output_budget(&log) / 2);
-        assert!(prompt(&half, &half, Ending::TimedOut, Some(&log)).len() <= PROMPT_BYTES);
+        assert!(prompt(&half, &half, RunEnding::TimedOut, Some(&log)).len() <= PROMPT_BYTES);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::{Error, Result, plan, pr};
 pub async fn run(command: &str, words: Vec<String>, viewer: &dyn Viewer) -> Result<()> {
     let arguments = arguments::parse(words, if command == "review" { DIFF_FLAGS } else { DOCUMENT_FLAGS })?;
     let request = request(command, &arguments, &env::current_directory()).await?;
-    let shell = Shell { title: request.title(), kind: request.subject.kind(), json: arguments.json };
+    let shell = ShellCaller { title: request.title(), kind: request.subject.kind(), json: arguments.json };
     viewer.show(request, Rc::new(shell)).await.map(drop)
 }
 
@@ -55,14 +55,14 @@ async fn read_stdin(limit: usize) -> Result<String> {
         .ok_or_else(|| Error::new("Standard input held no text."))
 }
 
-struct Shell {
+struct ShellCaller {
     title: String,
     kind: Kind,
     json: bool,
 }
 
 #[async_trait(?Send)]
-impl Caller for Shell {
+impl Caller for ShellCaller {
     async fn ready(&self, url: &str, port: u16) {
         stdio::report(&format!("{}: {url}", self.title));
         review::announce(url, port).await;

@@ -10,7 +10,7 @@ pub enum Section {
     Pr,
 }
 
-struct Command {
+struct SlashCommand {
     name: &'static str,
     alias: Option<&'static str>,
     /// Ownership is read from this, so it must differ from the stub's.
@@ -20,50 +20,50 @@ struct Command {
     section: Section,
 }
 
-const COMMANDS: [Command; 7] = [
-    Command {
+const COMMANDS: [SlashCommand; 7] = [
+    SlashCommand {
         name: "signoff",
         alias: None,
         description: "Show this session's plan, check, review and handoff",
         has_stub: false,
         section: Section::Status,
     },
-    Command {
+    SlashCommand {
         name: "signoff-review",
         alias: Some("plannotator-review"),
         description: "Review the changes in your browser",
         has_stub: true,
         section: Section::Review,
     },
-    Command {
+    SlashCommand {
         name: "signoff-annotate",
         alias: Some("plannotator-annotate"),
         description: "Comment on files or a folder in your browser",
         has_stub: true,
         section: Section::Review,
     },
-    Command {
+    SlashCommand {
         name: "signoff-last",
         alias: Some("plannotator-last"),
         description: "Comment on the last answer in your browser",
         has_stub: true,
         section: Section::Review,
     },
-    Command {
+    SlashCommand {
         name: "signoff-check",
         alias: Some("completion-check-command"),
         description: "Set a command that must pass before the agent is done",
         has_stub: false,
         section: Section::Check,
     },
-    Command {
+    SlashCommand {
         name: "signoff-handoff",
         alias: None,
         description: "Write the handoff now, or resume from an earlier one",
         has_stub: false,
         section: Section::Handoff,
     },
-    Command {
+    SlashCommand {
         name: "review-pr",
         alias: None,
         description: "Have read-only agents review a pull request or this branch",
@@ -74,7 +74,7 @@ const COMMANDS: [Command; 7] = [
 
 /// A name to register.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub struct CommandName {
     pub name: &'static str,
     /// The command that it runs: another one, for an alias.
     pub runs: &'static str,
@@ -82,7 +82,7 @@ pub struct Entry {
     pub has_stub: bool,
 }
 
-impl Entry {
+impl CommandName {
     pub fn is_plannotators(&self) -> bool {
         self.name.starts_with("plannotator-")
     }
@@ -92,10 +92,11 @@ pub fn all_names() -> impl Iterator<Item = &'static str> {
     COMMANDS.iter().flat_map(|command| std::iter::once(command.name).chain(command.alias))
 }
 
-pub fn names(is_on: impl Fn(Section) -> bool, with_aliases: bool) -> Vec<Entry> {
+pub fn names(is_on: impl Fn(Section) -> bool, with_aliases: bool) -> Vec<CommandName> {
     let mut entries = Vec::new();
     for command in COMMANDS.iter().filter(|command| is_on(command.section)) {
-        let entry = |name, description| Entry { name, runs: command.name, description, has_stub: command.has_stub };
+        let entry =
+            |name, description| CommandName { name, runs: command.name, description, has_stub: command.has_stub };
         entries.push(entry(command.name, command.description.into()));
         let alias = command.alias.filter(|_| with_aliases);
         entries.extend(alias.map(|alias| entry(alias, format!("{} (/{})", command.description, command.name))));
@@ -112,7 +113,7 @@ mod tests {
     #[test]
     fn stubs_differ_from_native_commands_and_hold_no_shell_template() {
         let directory = concat!(env!("CARGO_MANIFEST_DIR"), "/pkg-template/commands");
-        let with_stubs: Vec<Entry> = names(|_| true, true).into_iter().filter(|entry| entry.has_stub).collect();
+        let with_stubs: Vec<CommandName> = names(|_| true, true).into_iter().filter(|entry| entry.has_stub).collect();
         assert_eq!(std::fs::read_dir(directory).unwrap().count(), with_stubs.len());
         for entry in with_stubs {
             let stub = std::fs::read_to_string(format!("{directory}/{}.md", entry.name)).unwrap();

@@ -5,7 +5,7 @@ use futures::future::LocalBoxFuture;
 use futures::lock::Mutex;
 use futures::{Stream, StreamExt};
 
-use super::catalog::Entry;
+use super::catalog::CommandName;
 use crate::Result;
 
 /// The pauses between checks after start-up, for hosts that send no events.
@@ -15,7 +15,7 @@ const TICKS_MS: [u64; 4] = [300, 1200, 4000, 10_000];
 /// another plugin wants the names too.
 pub const MAX_RECLAIMS: u32 = 5;
 
-pub struct Listed {
+pub struct ListedCommand {
     pub name: String,
     pub description: String,
 }
@@ -25,8 +25,8 @@ pub trait Registry {
     /// Whether a draft that can add commands has been seen yet.
     fn can_add(&self) -> bool;
     /// The names to keep.
-    fn claims(&self) -> Vec<Entry>;
-    async fn list(&self) -> Result<Vec<Listed>>;
+    fn claims(&self) -> Vec<CommandName>;
+    async fn list(&self) -> Result<Vec<ListedCommand>>;
     /// Adds the claims after every other transform, and reloads.
     async fn register_again(&self) -> Result<()>;
 }
@@ -65,7 +65,7 @@ async fn check(registry: &dyn Registry, reclaims: &mut u32) -> Result<bool> {
     if !registry.can_add() {
         return Ok(false);
     }
-    let is_ours = |claim: &Entry| {
+    let is_ours = |claim: &CommandName| {
         listed.iter().any(|command| command.name == claim.name && command.description == claim.description)
     };
     let Some(lost) = registry.claims().into_iter().find(|claim| !is_ours(claim)) else { return Ok(*reclaims > 0) };

@@ -25,7 +25,7 @@ async fn find_repository(directory: &str) -> Result<Option<(String, String)>> {
     let git = loop {
         let dot_git = path::join(&[&root, ".git"]);
         match fs::metadata(&dot_git).await.map(|found| found.kind) {
-            Ok(fs::Kind::Directory) => break dot_git,
+            Ok(fs::FileKind::Directory) => break dot_git,
             Ok(_) => {
                 let link = fs::read_text(&dot_git, MAX_BYTES).await?.unwrap_or_default();
                 break path::resolve(&root, link.trim_start_matches("gitdir:").trim());

@@ -80,7 +80,7 @@ impl Folder {
     /// Runs `change` as the directory's only writer.
     pub async fn change<T>(
         &self,
-        patience: impl Future<Output = ()>,
+        deadline: impl Future<Output = ()>,
         change: impl AsyncFnOnce(Writing<'_>) -> Result<T>,
     ) -> Result<T> {
         let real = location::real_location(&self.directory).await;
@@ -88,7 +88,7 @@ impl Folder {
             self.prepare(&real).await?;
             change(Writing { folder: self }).await
         };
-        lock::holding(&real, patience, work).await
+        lock::holding(&real, deadline, work).await
     }
 
     /// Makes the directory, hides it from git, and clears what a crash left in it.
@@ -127,7 +127,7 @@ impl Writing<'_> {
         // A file that is too large or cannot be read has no text either.
         match fs::link_metadata(&latest).await {
             Err(error) if error.is("ENOENT") => return Ok(None),
-            Ok(found) if found.size == 0 || found.kind == fs::Kind::Directory => return Ok(None),
+            Ok(found) if found.size == 0 || found.kind == fs::FileKind::Directory => return Ok(None),
             found => found?,
         };
         let aside = format!("{latest}.set-aside-{}", time::now_ms());
@@ -164,7 +164,7 @@ impl Writing<'_> {
     pub async fn keep_copy(&self, text: &str) -> Result<String> {
         let copies = self.folder.file(COPIES);
         fs::create_directory(&copies).await?;
-        if fs::link_metadata(&copies).await?.kind != fs::Kind::Directory {
+        if fs::link_metadata(&copies).await?.kind != fs::FileKind::Directory {
             return Err(Error::new(format!("{copies} is a link. Remove it")));
         }
         prune::files(&copies, |name| name.starts_with("handoff-")).await;
@@ -177,7 +177,7 @@ impl Writing<'_> {
 
 /// A handoff's text. A link is not followed: a repository could aim one at any file of the user's.
 pub async fn read(file: &str) -> Option<String> {
-    fs::link_metadata(file).await.ok().filter(|found| found.kind == fs::Kind::File)?;
+    fs::link_metadata(file).await.ok().filter(|found| found.kind == fs::FileKind::File)?;
     fs::read_text(file, MAX_BYTES).await.ok().flatten().filter(|text| !text.trim().is_empty())
 }
 

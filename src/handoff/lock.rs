@@ -10,11 +10,11 @@ const ABANDONED_MS: u64 = 5000;
 const UNSIGNED_MS: u64 = 500;
 const RETRY_MS: u64 = 20;
 
-/// Does `work` under the lock. If that cannot be had before `patience` ends, the work is done all
+/// Does `work` under the lock. If that cannot be had before `deadline` ends, the work is done all
 /// the same, as every write is atomic even without it.
-pub async fn holding<T>(directory: &str, patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> T {
+pub async fn holding<T>(directory: &str, deadline: impl Future<Output = ()>, work: impl Future<Output = T>) -> T {
     let file = path::join(&[&locks_directory(), &digest(directory)]);
-    let is_held = take(&file, patience).await;
+    let is_held = take(&file, deadline).await;
     let output = work.await;
     if is_held {
         let _ = fs::remove(&file).await;
@@ -22,9 +22,9 @@ pub async fn holding<T>(directory: &str, patience: impl Future<Output = ()>, wor
     output
 }
 
-async fn take(file: &str, patience: impl Future<Output = ()>) -> bool {
+async fn take(file: &str, deadline: impl Future<Output = ()>) -> bool {
     let _ = fs::create_private_directory(&locks_directory()).await;
-    let mut patience = std::pin::pin!(patience);
+    let mut deadline = std::pin::pin!(deadline);
     loop {
         match fs::create_new(file, &env::pid().to_string()).await {
             Err(error) if error.is("EEXIST") => {}
@@ -33,7 +33,7 @@ async fn take(file: &str, patience: impl Future<Output = ()>) -> bool {
         if is_abandoned(file).await {
             let _ = fs::remove(file).await;
         }
-        if within(&mut patience, time::sleep(RETRY_MS)).await.is_none() {
+        if within(&mut deadline, time::sleep(RETRY_MS)).await.is_none() {
             return false;
         }
     }

@@ -1,17 +1,17 @@
 //! Handoffs, and the `/signoff` status.
 //!
-//! `observe` turns events into facts, `recorder` adds them to the ledger, `survey` looks at the working tree,
-//! `render` lays both out, and `writer` puts the text in the `folder`. `resume` reads it back. The `clerk`
+//! `observe` turns events into facts, `recorder` adds them to the ledger, `summary` looks at the working tree,
+//! `render` lays both out, and `writer` puts the text in the `folder`. `resume` reads it back. The `worker`
 //! takes these steps in order for `watch`, which faces the host.
 
-mod clerk;
+mod deadline;
 mod exclude;
+mod feature;
 mod folder;
 mod header;
 mod location;
 mod lock;
 mod observe;
-mod patience;
 mod prose;
 mod queue;
 mod recorder;
@@ -21,15 +21,15 @@ mod saved;
 mod shell;
 mod standing;
 mod status;
-mod survey;
-mod watch;
+mod worker;
+mod worktree;
 mod writer;
 
 use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use self::watch::Watch;
+use self::feature::HandoffFeature;
 use crate::feature::Services;
 use crate::host::{CommandCall, Event, Level, ModelRequest, Plugin};
 use crate::storage::prune;
@@ -41,8 +41,8 @@ const SETTLE_MS: u64 = 2000;
 
 /// Always a feature: the status does not depend on the `handoff` option.
 pub fn start(services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
-    let watch = services.options.handoff.clone().map(|options| Watch::new(services.clone(), options));
-    Some(Rc::new(Feature { services: services.clone(), watch }))
+    let watch = services.options.handoff.clone().map(|options| HandoffFeature::new(services.clone(), options));
+    Some(Rc::new(Handoffs { services: services.clone(), watch }))
 }
 
 /// Removes the marks and locks that crashes left long ago.
@@ -51,12 +51,12 @@ pub async fn prune() {
     prune::files(&lock::locks_directory(), |_| true).await;
 }
 
-struct Feature {
+struct Handoffs {
     services: Rc<Services>,
-    watch: Option<Watch>,
+    watch: Option<HandoffFeature>,
 }
 
-impl Feature {
+impl Handoffs {
     async fn show_status(&self, call: &CommandCall) -> Result<()> {
         if !matches!(call.arguments.trim(), "" | "status") {
             let others = "/signoff-review, /signoff-check and /signoff-handoff";
@@ -72,7 +72,7 @@ impl Feature {
 }
 
 #[async_trait(?Send)]
-impl Plugin for Feature {
+impl Plugin for Handoffs {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
         if call.name == "signoff" {
             Some(self.show_status(call).await)

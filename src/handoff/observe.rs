@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{prose, shell};
-use crate::host::{EventKind, Message, Origin, Outcome, Role};
+use crate::host::{EventKind, Message, Origin, Role, TurnOutcome};
 use crate::session::added_words::users_words;
 use crate::session::ledger::{Fact, Ran, Stage};
 
@@ -45,9 +45,9 @@ impl Observer {
     pub fn observe(&mut self, event: &EventKind) -> Observed {
         let mut facts = Vec::new();
         match event {
-            EventKind::Ended(Outcome::Succeeded) => return self.end(Stage::Succeeded),
-            EventKind::Ended(Outcome::Interrupted) => return self.end(Stage::Interrupted),
-            EventKind::Ended(Outcome::Failed { message }) => {
+            EventKind::Ended(TurnOutcome::Succeeded) => return self.end(Stage::Succeeded),
+            EventKind::Ended(TurnOutcome::Interrupted) => return self.end(Stage::Interrupted),
+            EventKind::Ended(TurnOutcome::Failed { message }) => {
                 return self.end(Stage::Failed(prose::excerpt(message, REQUEST_CHARS)));
             }
             // On a host that sends nothing else, each `Idle` is a turn.

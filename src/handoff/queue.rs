@@ -1,4 +1,4 @@
-//! The clerk's jobs. Those that pile up are joined, so that catching up costs a write for each session and not
+//! The worker's jobs. Those that pile up are joined, so that catching up costs a write for each session and not
 //! for each event.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,12 +14,12 @@ use crate::util::concurrent::within;
 /// Joining more would hold the thread.
 const BATCH: usize = 1000;
 
-pub struct Job {
+pub struct HandoffJob {
     pub session: String,
-    pub task: Task,
+    pub task: HandoffTask,
 }
 
-pub enum Task {
+pub enum HandoffTask {
     /// A turn has started.
     Start,
     Record(Observed),
@@ -35,18 +35,18 @@ pub enum Task {
     Settle(oneshot::Sender<()>),
 }
 
-/// The next job, those that follow until one cannot wait or `patience`, counted from the first, ends, and those
+/// The next job, those that follow until one cannot wait or `deadline`, counted from the first, ends, and those
 /// that are queued by then.
 pub async fn gather<F: Future<Output = ()>>(
-    jobs: &mut (impl Stream<Item = Job> + Unpin),
-    patience: impl FnOnce() -> F,
-) -> Option<Vec<Job>> {
-    let can_wait = |job: &Job| matches!(&job.task, Task::Record(observed) if !observed.ends_turn);
+    jobs: &mut (impl Stream<Item = HandoffJob> + Unpin),
+    deadline: impl FnOnce() -> F,
+) -> Option<Vec<HandoffJob>> {
+    let can_wait = |job: &HandoffJob| matches!(&job.task, HandoffTask::Record(observed) if !observed.ends_turn);
     let mut batch = vec![jobs.next().await?];
-    let mut patience = pin!(patience());
+    let mut deadline = pin!(deadline());
     while batch.len() < BATCH
         && batch.last().is_some_and(can_wait)
-        && let Some(Some(job)) = within(&mut patience, jobs.next()).await
+        && let Some(Some(job)) = within(&mut deadline, jobs.next()).await
     {
         batch.push(job);
     }
@@ -57,19 +57,19 @@ pub async fn gather<F: Future<Output = ()>>(
 
 /// Moves a session's facts into its next job of facts, and drops jobs that another makes needless. Sessions end
 /// their last turns in the same order as before, and nothing moves past a job that someone waits for.
-pub fn merge(jobs: Vec<Job>) -> Vec<Job> {
-    let mut merged: Vec<Option<Job>> = Vec::new();
+pub fn merge(jobs: Vec<HandoffJob>) -> Vec<HandoffJob> {
+    let mut merged: Vec<Option<HandoffJob>> = Vec::new();
     let (mut records, mut started, mut refreshes) = (BTreeMap::new(), BTreeSet::new(), BTreeMap::new());
-    for Job { session, mut task } in jobs {
+    for HandoffJob { session, mut task } in jobs {
         match &mut task {
-            Task::Start if !started.insert(session.clone()) => continue,
-            Task::Start => {}
-            Task::Refresh => {
+            HandoffTask::Start if !started.insert(session.clone()) => continue,
+            HandoffTask::Start => {}
+            HandoffTask::Refresh => {
                 if let Some(earlier) = refreshes.insert(session.clone(), merged.len()) {
                     merged[earlier] = None;
                 }
             }
-            Task::Record(later) => {
+            HandoffTask::Record(later) => {
                 let places: &mut Vec<usize> = records.entry(session.clone()).or_default();
                 while let Some(mut earlier) = places.last().and_then(|&at| take_joinable(&mut merged[at], later)) {
                     earlier.facts.append(&mut later.facts);
@@ -80,16 +80,16 @@ pub fn merge(jobs: Vec<Job>) -> Vec<Job> {
             }
             _ => (records, started, refreshes) = Default::default(),
         }
-        merged.push(Some(Job { session, task }));
+        merged.push(Some(HandoffJob { session, task }));
     }
     merged.into_iter().flatten().collect()
 }
 
 /// A turn's handoff is left out only for a later turn's.
-fn take_joinable(job: &mut Option<Job>, later: &Observed) -> Option<Observed> {
+fn take_joinable(job: &mut Option<HandoffJob>, later: &Observed) -> Option<Observed> {
     let joins = |earlier: &Observed| !earlier.needs_recall && (later.ends_turn || !earlier.ends_turn);
-    match job.take_if(|job| matches!(&job.task, Task::Record(earlier) if joins(earlier)))?.task {
-        Task::Record(earlier) => Some(earlier),
+    match job.take_if(|job| matches!(&job.task, HandoffTask::Record(earlier) if joins(earlier)))?.task {
+        HandoffTask::Record(earlier) => Some(earlier),
         _ => None,
     }
 }
@@ -104,24 +104,24 @@ mod tests {
 
     /// `a1` is a fact of session `a`, and `a1.` one that ends its turn. `a>` starts a turn, `a*` is a verdict, and
     /// `a?` is waited for.
-    fn job(word: &str) -> Job {
+    fn job(word: &str) -> HandoffJob {
         let task = match word.split_at(1).1 {
-            ">" => Task::Start,
-            "*" => Task::Refresh,
-            "?" => Task::Settle(oneshot::channel().0),
+            ">" => HandoffTask::Start,
+            "*" => HandoffTask::Refresh,
+            "?" => HandoffTask::Settle(oneshot::channel().0),
             fact => {
                 let facts = vec![Fact::Edited(fact.trim_end_matches('.').into())];
-                Task::Record(Observed { facts, needs_recall: false, ends_turn: fact.ends_with('.') })
+                HandoffTask::Record(Observed { facts, needs_recall: false, ends_turn: fact.ends_with('.') })
             }
         };
-        Job { session: word[..1].into(), task }
+        HandoffJob { session: word[..1].into(), task }
     }
 
     fn merged(words: &str) -> String {
-        let word = |Job { session, task }| match task {
-            Task::Start => session + ">",
-            Task::Refresh => session + "*",
-            Task::Record(Observed { facts, ends_turn, .. }) => {
+        let word = |HandoffJob { session, task }| match task {
+            HandoffTask::Start => session + ">",
+            HandoffTask::Refresh => session + "*",
+            HandoffTask::Record(Observed { facts, ends_turn, .. }) => {
                 let files = facts.into_iter().map(|fact| if let Fact::Edited(file) = fact { file } else { panic!() });
                 session + &files.collect::<String>() + if ends_turn { "." } else { "" }
             }
@@ -144,7 +144,7 @@ mod tests {
     fn facts_wait_for_each_other_but_the_end_of_a_turn_does_not() {
         let (sender, mut jobs) = mpsc::unbounded();
         let send = |word| sender.unbounded_send(job(word)).unwrap();
-        let size = |batch: Option<Option<Vec<Job>>>| batch.flatten().map(|batch| batch.len());
+        let size = |batch: Option<Option<Vec<HandoffJob>>>| batch.flatten().map(|batch| batch.len());
         let mut gathering = gather(&mut jobs, future::pending).boxed_local();
         send("a1");
         assert_eq!(size((&mut gathering).now_or_never()), None);

@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::deadline::Deadline;
 use super::observe::{self, Recall};
-use super::patience::Patience;
 use crate::feature::Services;
 use crate::host::Session;
 use crate::session::ledger::{Activity, Fact, Ledger};
 use crate::sys::{log, pace, path, time};
 use crate::util::concurrent::within;
-use crate::util::lru::Recent;
+use crate::util::lru::LruMap;
 use crate::{Error, Result};
 
 /// Subagents can start subagents, but not for ever.
 const MAX_DEPTH: usize = 16;
-const HOST_PATIENCE_MS: u64 = 5000;
+const HOST_TIMEOUT_MS: u64 = 5000;
 
 /// Where a session of this project stands.
 #[derive(Clone)]
@@ -28,9 +28,9 @@ pub struct Place {
 
 pub struct Recorder {
     services: Rc<Services>,
-    patience: Patience,
+    deadline: Deadline,
     /// `None` for a session that is not this project's.
-    places: Recent<Option<Place>>,
+    places: LruMap<Option<Place>>,
     /// What the disk would not take. It is tried again with the next fact, and handoffs are written from it.
     unsaved: BTreeMap<String, (Activity, Error)>,
 }
@@ -38,8 +38,8 @@ pub struct Recorder {
 impl Recorder {
     const MAX_UNSAVED: usize = 32;
 
-    pub fn new(services: Rc<Services>, patience: Patience) -> Self {
-        Self { services, patience, places: Recent::default(), unsaved: BTreeMap::new() }
+    pub fn new(services: Rc<Services>, deadline: Deadline) -> Self {
+        Self { services, deadline, places: LruMap::default(), unsaved: BTreeMap::new() }
     }
 
     /// `None` for another project's session, or a review agent's.
@@ -68,7 +68,7 @@ impl Recorder {
             }
             Result::<_>::Ok(None)
         };
-        if let Some(Ok(place)) = within(self.patience.for_ms(HOST_PATIENCE_MS), climb).await {
+        if let Some(Ok(place)) = within(self.deadline.for_ms(HOST_TIMEOUT_MS), climb).await {
             self.places.insert(session, place);
         }
     }
@@ -99,7 +99,7 @@ impl Recorder {
         activity.directory.clone_from(&main.directory);
         for fact in facts {
             activity.apply(localised(fact, &place.directory, &main.directory));
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         self.store(&main.id, activity).await
     }
@@ -108,7 +108,7 @@ impl Recorder {
     async fn recall(&self, main: &Session, activity: &mut Activity) {
         activity.usage = main.usage;
         main.title.as_deref().and_then(observe::titled).into_iter().for_each(|fact| activity.apply(fact));
-        let messages = match within(self.patience.for_ms(HOST_PATIENCE_MS), self.services.host.messages(&main.id)).await
+        let messages = match within(self.deadline.for_ms(HOST_TIMEOUT_MS), self.services.host.messages(&main.id)).await
         {
             Some(Ok(messages)) => messages,
             Some(Err(error)) => return log::warn(error.context("A session's earlier work could not be read")),
@@ -119,13 +119,13 @@ impl Recorder {
             for fact in recall.read(message) {
                 activity.apply(localised(fact, &main.directory, &main.directory));
             }
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         recall.finish().for_each(|fact| activity.apply(fact));
         // Freeing a long transcript at once would hold the thread too.
         for message in messages {
             drop(message);
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
     }
 

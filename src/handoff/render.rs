@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::survey::{Change, Repository, Survey};
+use super::worktree::{GitState, Uncommitted, WorktreeSummary};
 use super::{prose, standing};
 use crate::session::ledger::{Activity, Ledger, Stage};
 use crate::util::text::{code_span, count, shorten};
@@ -21,12 +21,12 @@ pub struct Handoff<'a> {
     /// In ISO 8601.
     pub updated: &'a str,
     pub ledger: &'a Ledger,
-    pub survey: &'a Survey,
+    pub summary: &'a WorktreeSummary,
 }
 
 impl Handoff<'_> {
     pub fn render(&self) -> String {
-        let Self { project, session, updated, ledger, survey } = self;
+        let Self { project, session, updated, ledger, summary } = self;
         let activity = &ledger.activity;
         let mut text = format!(
             "# Handoff: {} (auto)\n\n- updated: {updated}\n- session: {session}\n- cwd: {}\n- resume: `opencode -s {session} -c`\n",
@@ -36,11 +36,11 @@ impl Handoff<'_> {
         let sections = [
             ("goal", vec![goal(activity)]),
             ("done", or_say(done(activity), "nothing recorded")),
-            ("open", open(activity, &survey.repository)),
-            ("pointers", or_say(pointers(survey), "none")),
-            ("git", git(&survey.repository)),
+            ("open", open(activity, &summary.repository)),
+            ("pointers", or_say(pointers(summary), "none")),
+            ("git", git(&summary.repository)),
             ("usage", vec![usage(activity)]),
-            ("signoff", signoff(ledger, survey)),
+            ("signoff", signoff(ledger, summary)),
             ("next", next(activity)),
         ];
         for (name, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
@@ -96,30 +96,31 @@ fn done(activity: &Activity) -> Vec<String> {
     lines.into_iter().map(bullet).collect()
 }
 
-fn open(activity: &Activity, repository: &Repository) -> Vec<String> {
+fn open(activity: &Activity, repository: &GitState) -> Vec<String> {
     let changes = match repository {
-        Repository::None => return vec!["(unknown: not a git repository)".into()],
-        Repository::Unknown(_) => return vec!["(unknown: git failed)".into()],
-        Repository::Found { changes, .. } => changes,
+        GitState::None => return vec!["(unknown: not a git repository)".into()],
+        GitState::Unknown(_) => return vec!["(unknown: git failed)".into()],
+        GitState::Found { changes, .. } => changes,
     };
-    let (own, others): (Vec<&Change>, _) = changes.iter().partition(|change| activity.edited.contains(&change.path));
+    let (own, others): (Vec<&Uncommitted>, _) =
+        changes.iter().partition(|change| activity.edited.contains(&change.path));
     let shown = own.iter().chain(&others).take(MAX_OPEN).map(|change| prose::path(&change.path));
     let lines = shown.chain(more(changes.len().saturating_sub(MAX_OPEN), "file", "files"));
     or_say(lines.map(bullet).collect(), "nothing uncommitted")
 }
 
-fn pointers(survey: &Survey) -> Vec<String> {
-    let shown = survey.pointers.iter().map(|file| prose::path(file));
-    shown.chain(more(survey.more_pointers, "file", "files")).map(bullet).collect()
+fn pointers(summary: &WorktreeSummary) -> Vec<String> {
+    let shown = summary.pointers.iter().map(|file| prose::path(file));
+    shown.chain(more(summary.more_pointers, "file", "files")).map(bullet).collect()
 }
 
-fn git(repository: &Repository) -> Vec<String> {
+fn git(repository: &GitState) -> Vec<String> {
     let (branch, head, changes) = match repository {
-        Repository::None => return vec!["(not a git repository)".into()],
-        Repository::Unknown(why) => {
+        GitState::None => return vec!["(not a git repository)".into()],
+        GitState::Unknown(why) => {
             return vec![format!("status unknown: {}", prose::inert(&prose::excerpt(why, 200)))];
         }
-        Repository::Found { branch, head, changes } => (branch.as_deref().map(prose::path), head, changes),
+        GitState::Found { branch, head, changes } => (branch.as_deref().map(prose::path), head, changes),
     };
     let branch = match (branch, head) {
         (Some(branch), Some(_)) => branch,
@@ -151,13 +152,13 @@ fn usage(activity: &Activity) -> String {
     )
 }
 
-fn signoff(ledger: &Ledger, survey: &Survey) -> Vec<String> {
+fn signoff(ledger: &Ledger, summary: &WorktreeSummary) -> Vec<String> {
     let verdict = ledger.check.verdict.as_ref();
     let lines = [
         ledger.plan.as_ref().map(|plan| format!("- plan: {}", standing::plan(plan))),
-        verdict.map(|verdict| format!("- check: {}", standing::check(verdict, &survey.since_check))),
+        verdict.map(|verdict| format!("- check: {}", standing::check(verdict, &summary.since_check))),
         verdict.and_then(standing::check_detail).map(|detail| format!("  - {detail}")),
-        ledger.review.as_ref().map(|review| format!("- review: {}", standing::review(review, &survey.since_review))),
+        ledger.review.as_ref().map(|review| format!("- review: {}", standing::review(review, &summary.since_review))),
         standing::unsent(ledger).map(bullet),
     ];
     lines.into_iter().flatten().collect()

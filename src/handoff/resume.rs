@@ -5,8 +5,8 @@ use super::header::{self, Header};
 use super::prose;
 use super::render::MAX_LINES;
 use super::saved::Saved;
-use super::survey::{Drift, View};
-use super::writer::{HURRIED_MS, Writer};
+use super::worktree::{Drift, View};
+use super::writer::{HURRIED_MS, HandoffWriter};
 use crate::options::Resume;
 use crate::session::ledger::{Briefing, Tree};
 use crate::sys::{log, time};
@@ -83,12 +83,12 @@ impl Earlier {
     }
 
     /// What the model is told from now on, and the same in a few words for the user.
-    pub async fn briefing(&self, writer: &Writer, folder: &Folder, mode: Resume) -> (Briefing, String) {
+    pub async fn briefing(&self, writer: &HandoffWriter, folder: &Folder, mode: Resume) -> (Briefing, String) {
         let drift = match &self.tree {
             None => None,
             Some(tree) => {
                 writer.services.ledgers.trees.invalidate();
-                let view = View::take(&writer.services, folder.owner(), writer.patience.for_ms(HURRIED_MS)).await;
+                let view = View::take(&writer.services, folder.owner(), writer.deadline.for_ms(HURRIED_MS)).await;
                 view.since(Some(tree)).await
             }
         };

@@ -60,7 +60,7 @@ pub fn significant(script: &str) -> Option<String> {
     Some(shown)
 }
 
-fn is_significant(step: &shell::Step) -> bool {
+fn is_significant(step: &shell::SimpleCommand) -> bool {
     let words = step.words();
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     !words.iter().any(|word| matches!(*word, "--help" | "--version" | "--dry-run")) && runs_something(&words)

@@ -1,7 +1,7 @@
 //! Each verdict in words, and whether it still holds. The handoff and `/signoff` both say it this way.
 
 use super::prose;
-use super::survey::Drift;
+use super::worktree::Drift;
 use crate::model::Decision;
 use crate::session::ledger::{CheckVerdict, Ledger, Signoff};
 use crate::util::text::{code_span, count};

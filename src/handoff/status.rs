@@ -3,7 +3,7 @@
 use super::folder::{self, Folder};
 use super::header::Header;
 use super::saved::Saved;
-use super::survey::View;
+use super::worktree::View;
 use super::{prose, standing};
 use crate::Result;
 use crate::feature::Services;
@@ -11,7 +11,7 @@ use crate::session::ledger::CheckRecord;
 use crate::sys::time;
 use crate::util::text::code_span;
 
-const GIT_PATIENCE_MS: u64 = 10_000;
+const GIT_TIMEOUT_MS: u64 = 10_000;
 
 pub async fn describe(services: &Services, session: &str) -> Result<String> {
     let (ledger, options) = (services.ledgers.read(session).await?, &services.options);
@@ -23,15 +23,15 @@ pub async fn describe(services: &Services, session: &str) -> Result<String> {
     let is_ours = move |path: &str| owner.as_ref().is_some_and(|is_ours| is_ours(path));
     // The user may have edited files since any turn.
     services.ledgers.trees.invalidate();
-    let survey = View::take(services, is_ours, time::sleep(GIT_PATIENCE_MS)).await.survey(&ledger).await;
+    let summary = View::take(services, is_ours, time::sleep(GIT_TIMEOUT_MS)).await.summary(&ledger).await;
 
     let verdict = ledger.check.verdict.as_ref();
     let plan = ledger.plan.as_ref().map(|plan| dated(standing::plan(plan), plan.at_ms));
-    let check = verdict.map(|verdict| dated(standing::check(verdict, &survey.since_check), verdict.at_ms));
+    let check = verdict.map(|verdict| dated(standing::check(verdict, &summary.since_check), verdict.at_ms));
     let check =
         [setting(&ledger.check), check].into_iter().flatten().reduce(|now, last| format!("{now}; last run: {last}"));
     let review =
-        ledger.review.as_ref().map(|review| dated(standing::review(review, &survey.since_review), review.at_ms));
+        ledger.review.as_ref().map(|review| dated(standing::review(review, &summary.since_review), review.at_ms));
     let handoff = match folder {
         None => None,
         Some(Ok(folder)) => handoff(&folder, session).await,

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use super::deadline::Deadline;
 use super::folder::{self, Folder, Writing};
 use super::header::{self, Header};
 use super::location;
-use super::patience::Patience;
 use super::render::Handoff;
 use super::saved::Saved;
-use super::survey::View;
+use super::worktree::View;
 use crate::Result;
 use crate::feature::Services;
 use crate::host::Level;
@@ -16,8 +16,8 @@ use crate::options::HandoffOptions;
 use crate::session::ledger::{Ledger, Stage};
 use crate::sys::{pace, time};
 
-const GIT_PATIENCE_MS: u64 = 20_000;
-const LOCK_PATIENCE_MS: u64 = 10_000;
+const GIT_TIMEOUT_MS: u64 = 20_000;
+const LOCK_TIMEOUT_MS: u64 = 10_000;
 /// For either, while a new session's first request waits.
 pub const HURRIED_MS: u64 = 1500;
 
@@ -44,13 +44,13 @@ impl Claim {
     }
 }
 
-pub struct Writer {
+pub struct HandoffWriter {
     pub services: Rc<Services>,
     pub options: HandoffOptions,
-    pub patience: Patience,
+    pub deadline: Deadline,
 }
 
-impl Writer {
+impl HandoffWriter {
     pub async fn folder(&self) -> Result<Folder> {
         let folder = Folder::find(self.services.host.directory(), &self.options).await?;
         // Excluding it is not enough where someone has committed it.
@@ -67,8 +67,8 @@ impl Writer {
         claim: Claim,
         watched: &str,
     ) -> Result<()> {
-        let patience = |ms| self.patience.for_ms(if claim == Claim::IfNewer { HURRIED_MS } else { ms });
-        let handoff = self.compose(folder, session, ledger, patience(GIT_PATIENCE_MS)).await;
+        let deadline = |ms| self.deadline.for_ms(if claim == Claim::IfNewer { HURRIED_MS } else { ms });
+        let handoff = self.compose(folder, session, ledger, deadline(GIT_TIMEOUT_MS)).await;
         // Either may be on a full disk, so neither waits on the other's success. This one goes first:
         // whoever finds `LATEST.md` finds its tree.
         let saved = handoff.save(session).await;
@@ -81,7 +81,7 @@ impl Writer {
             aside = writing.set_aside_foreign(&current).await?;
             writing.replace_latest(&handoff.text).await
         };
-        let published = folder.change(patience(LOCK_PATIENCE_MS), publish).await;
+        let published = folder.change(deadline(LOCK_TIMEOUT_MS), publish).await;
         if let Some(aside) = aside {
             let text = format!(
                 "Handoff: LATEST.md did not look like one of signoff's, so it was kept as {aside}. To have handoffs written elsewhere, set `handoff.dir`."
@@ -100,16 +100,16 @@ impl Writer {
         }
         let mut handoff = match Saved::of(session).await.filter(|_| !was_running) {
             Some(saved) => saved,
-            None => self.compose(&folder, session, &ledger, self.patience.for_ms(GIT_PATIENCE_MS)).await,
+            None => self.compose(&folder, session, &ledger, self.deadline.for_ms(GIT_TIMEOUT_MS)).await,
         };
         handoff.text = header::as_archive(&handoff.text, session);
-        let (patience, keep) = (self.patience.for_ms(LOCK_PATIENCE_MS), self.options.keep as usize);
-        folder.change(patience, async |writing| writing.archive(&handoff.text, keep).await).await?;
+        let (deadline, keep) = (self.deadline.for_ms(LOCK_TIMEOUT_MS), self.options.keep as usize);
+        folder.change(deadline, async |writing| writing.archive(&handoff.text, keep).await).await?;
         handoff.save(session).await
     }
 
     pub async fn keep_copy(&self, folder: &Folder, text: &str) -> Result<String> {
-        folder.change(self.patience.for_ms(HURRIED_MS), async |writing| writing.keep_copy(text).await).await
+        folder.change(self.deadline.for_ms(HURRIED_MS), async |writing| writing.keep_copy(text).await).await
     }
 
     async fn compose(
@@ -117,15 +117,15 @@ impl Writer {
         folder: &Folder,
         session: &str,
         ledger: &Ledger,
-        patience: impl Future<Output = ()>,
+        deadline: impl Future<Output = ()>,
     ) -> Saved {
-        let view = View::take(&self.services, folder.owner(), patience).await;
-        let survey = view.survey(ledger).await;
-        pace::breathe().await;
+        let view = View::take(&self.services, folder.owner(), deadline).await;
+        let summary = view.summary(ledger).await;
+        pace::yield_if_due().await;
         let signoffs = [&ledger.plan, &ledger.review].into_iter().flatten().map(|signoff| signoff.at_ms);
         let verdicts = signoffs.chain(ledger.check.verdict.as_ref().map(|verdict| verdict.at_ms));
         let updated = time::iso(verdicts.fold(ledger.activity.updated_ms, u64::max));
-        let text = Handoff { project: &folder.project, session, updated: &updated, ledger, survey: &survey }.render();
+        let text = Handoff { project: &folder.project, session, updated: &updated, ledger, summary: &summary }.render();
         Saved { directory: ledger.activity.directory.clone(), text, tree: view.tree().cloned() }
     }
 }

@@ -56,13 +56,13 @@ pub enum EventKind {
     /// The session's totals.
     Usage(Usage),
     Compacting,
-    Ended(Outcome),
+    Ended(TurnOutcome),
     /// Some hosts send this beside `Ended`, or in its place.
     Idle,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
+pub enum TurnOutcome {
     Succeeded,
     Failed { message: String },
     Interrupted,

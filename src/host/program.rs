@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::sys::fs::{self, Kind};
+use crate::sys::fs::{self, FileKind};
 use crate::sys::process::{Child, Command};
 use crate::sys::task::Task;
 use crate::sys::{env, fetch, path, random, time};
@@ -61,7 +61,7 @@ impl OpenCode {
     }
 
     /// A private server with the user's configuration, but none of their sessions.
-    pub async fn serve(&self, directory: &str) -> Result<Server> {
+    pub async fn serve(&self, directory: &str) -> Result<OpenCodeServer> {
         let password = random::token(24);
         let mut child = serve_command(&self.file, &password)
             .directory(directory)
@@ -70,7 +70,7 @@ impl OpenCode {
             .spawn()?;
         let api = await_listening(&mut child, &password).await?;
         let directory = utf8_percent_encode(directory, NON_ALPHANUMERIC).to_string();
-        Ok(Server { api, directory, _running: Task::spawn(drain(child)) })
+        Ok(OpenCodeServer { api, directory, _running: Task::spawn(drain(child)) })
     }
 }
 
@@ -84,12 +84,12 @@ pub fn serve_command(file: &str, password: &str) -> Command {
 }
 
 /// A client for a server from [`serve_command`].
-pub struct Api {
+pub struct ServerApi {
     url: String,
     authorization: String,
 }
 
-impl Api {
+impl ServerApi {
     /// `None` until the server's `output` has a whole line that says where it listens.
     pub fn announced(output: &str, password: &str) -> Option<Self> {
         let (url, _) = output.split_once("listening on ")?.1.split_once('\n')?;
@@ -109,11 +109,11 @@ impl Api {
     }
 }
 
-async fn await_listening(child: &mut Child, password: &str) -> Result<Api> {
+async fn await_listening(child: &mut Child, password: &str) -> Result<ServerApi> {
     let mut said = String::new();
     while let Some(piece) = child.stdout.next().await? {
         said.push_str(&piece.text());
-        if let Some(api) = Api::announced(&said, password) {
+        if let Some(api) = ServerApi::announced(&said, password) {
             return Ok(api);
         }
     }
@@ -126,13 +126,13 @@ async fn drain(mut child: Child) {
 }
 
 /// Dropping it stops the server.
-pub struct Server {
-    api: Api,
+pub struct OpenCodeServer {
+    api: ServerApi,
     directory: String,
     _running: Task,
 }
 
-impl Server {
+impl OpenCodeServer {
     pub async fn list(&self, route: &str) -> Result<Vec<Value>> {
         let answer = self.api.request(route, ("x-opencode-directory", &self.directory), None).await?;
         let list = answer.as_array().or(answer["data"].as_array()).cloned();
@@ -147,7 +147,7 @@ pub async fn on_path(name: &str) -> Option<String> {
         for ending in endings {
             let file = path::join(&[directory, &format!("{name}{ending}")]);
             let can_run =
-                |found: fs::Metadata| found.kind == Kind::File && (env::is_windows() || found.mode & 0o111 != 0);
+                |found: fs::Metadata| found.kind == FileKind::File && (env::is_windows() || found.mode & 0o111 != 0);
             if fs::metadata(&file).await.is_ok_and(can_run) {
                 return Some(file);
             }

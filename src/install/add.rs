@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::config::{Config, MAX_BYTES, PACKAGE, Scope, V1_KEY, V2_KEY};
+use super::config::{Config, ConfigScope, MAX_BYTES, PACKAGE, V1_KEY, V2_KEY};
 use super::jsonc::Document;
 use super::receipt::{self, Blank, Receipt};
 use super::{read_all, stubs};
@@ -15,7 +15,7 @@ use crate::util::text;
 /// OpenCode 1 would add this line itself.
 const NEW_FILE: &str = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n";
 
-pub async fn install(scope: &Scope, wants_stubs: bool) -> Result<()> {
+pub async fn install(scope: &ConfigScope, wants_stubs: bool) -> Result<()> {
     let configs = read_all(scope).await?;
     let release = match OpenCode::find().await {
         Ok(Some(host)) => Some(host.release),
@@ -44,7 +44,7 @@ pub async fn install(scope: &Scope, wants_stubs: bool) -> Result<()> {
 
 /// If the host already reads an entry of ours, returns its options. A path to another copy is pointed at this one.
 async fn repoint(
-    scope: &Scope,
+    scope: &ConfigScope,
     configs: &[Config],
     package: &str,
     is_v1: bool,
@@ -77,7 +77,7 @@ async fn repoint(
     Ok(None)
 }
 
-async fn add(scope: &Scope, configs: &[Config], package: &str, key: &str, receipt: &mut Receipt) -> Result<()> {
+async fn add(scope: &ConfigScope, configs: &[Config], package: &str, key: &str, receipt: &mut Receipt) -> Result<()> {
     // OpenCode 1 does not merge the lists of opencode.json and opencode.jsonc: a second one would hide the first.
     let existing = configs.iter().find(|config| config.document.has(key)).or(configs.first());
     let (file, document) = match existing {
@@ -104,7 +104,7 @@ async fn add(scope: &Scope, configs: &[Config], package: &str, key: &str, receip
 }
 
 /// A package inside the project is named relative to the file, which then works in every clone.
-fn entry(scope: &Scope, file: &str, package: &str) -> String {
+fn entry(scope: &ConfigScope, file: &str, package: &str) -> String {
     let up = if path::parent(file) == scope.root { "." } else { ".." };
     path::inside(&scope.root, package)
         .filter(|_| scope.is_project)
@@ -112,13 +112,13 @@ fn entry(scope: &Scope, file: &str, package: &str) -> String {
 }
 
 /// Where a package that was run from a cache is kept.
-pub fn copy_directory(scope: &Scope) -> String {
+pub fn copy_directory(scope: &ConfigScope) -> String {
     let data = env::var("XDG_DATA_HOME").unwrap_or_else(|| path::join(&[&env::home_directory(), ".local", "share"]));
     receipt::place(&path::join(&[&data, PACKAGE]), scope)
 }
 
 /// This package's directory, or a copy if `npx`, `bunx` or `dlx` may delete it.
-async fn lasting_package(scope: &Scope) -> Result<String> {
+async fn lasting_package(scope: &ConfigScope) -> Result<String> {
     let package = path::resolve(&shim::package_directory(), ".");
     if !package.split(['/', '\\']).any(|part| part == "_npx" || part == "dlx" || part.starts_with("bunx-")) {
         // pnpm's real path changes with each version; the link in the project does not.
@@ -130,7 +130,7 @@ async fn lasting_package(scope: &Scope) -> Result<String> {
     while let Some(name) = pending.pop() {
         let (from, to) = (path::join(&[&package, &name]), path::join(&[&copy, &name]));
         let found = fs::metadata(&from).await?;
-        if found.kind == fs::Kind::Directory {
+        if found.kind == fs::FileKind::Directory {
             fs::create_directory(&to).await?;
             pending.extend(fs::list(&from).await?.iter().map(|child| path::join(&[&name, child])));
         } else {

@@ -15,7 +15,7 @@ pub const V2_KEY: &str = "plugins";
 pub const MAX_BYTES: usize = 8 << 20;
 
 /// The user's configuration, or one project's.
-pub struct Scope {
+pub struct ConfigScope {
     /// Where a new configuration file goes.
     pub root: String,
     /// What holds `commands/`.
@@ -25,7 +25,7 @@ pub struct Scope {
     pub is_project: bool,
 }
 
-impl Scope {
+impl ConfigScope {
     pub fn user() -> Self {
         let base = env::var("XDG_CONFIG_HOME").unwrap_or_else(|| path::join(&[&env::home_directory(), ".config"]));
         let root = env::var("OPENCODE_CONFIG_DIR").unwrap_or_else(|| path::join(&[&base, "opencode"]));

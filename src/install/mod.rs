@@ -12,7 +12,7 @@ mod stubs;
 
 use lexopt::Arg::{Long, Short};
 
-use self::config::{Config, Scope};
+use self::config::{Config, ConfigScope};
 use crate::sys::stdio;
 use crate::{Error, Result};
 
@@ -61,7 +61,7 @@ pub async fn cli(command: &str, arguments: Vec<String>) -> Result<()> {
             other => return Err(misused(other.unexpected())),
         }
     }
-    let scope = if is_project { Scope::project().await } else { Scope::user() };
+    let scope = if is_project { ConfigScope::project().await } else { ConfigScope::user() };
     match command {
         "install" => add::install(&scope, wants_stubs).await,
         "uninstall" => remove::uninstall(&scope).await,
@@ -69,7 +69,7 @@ pub async fn cli(command: &str, arguments: Vec<String>) -> Result<()> {
     }
 }
 
-async fn read_all(scope: &Scope) -> Result<Vec<Config>> {
+async fn read_all(scope: &ConfigScope) -> Result<Vec<Config>> {
     scope.read().await.into_iter().collect::<Result<_>>().map_err(unusable)
 }
 

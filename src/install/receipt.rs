@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::config::Scope;
+use super::config::ConfigScope;
 use crate::Result;
 use crate::storage::{self, Stored};
 use crate::sys::{env, fs, path, stdio};
@@ -38,27 +38,27 @@ impl Stored for Receipt {
 }
 
 /// A place that belongs to `scope`, under `parent`.
-pub fn place(parent: &str, scope: &Scope) -> String {
+pub fn place(parent: &str, scope: &ConfigScope) -> String {
     path::join(&[parent, "installs", &text::digest(&scope.root)])
 }
 
-fn file(scope: &Scope) -> String {
+fn file(scope: &ConfigScope) -> String {
     format!("{}.json", place(&env::state_directory(), scope))
 }
 
 impl Receipt {
-    pub async fn load(scope: &Scope) -> Result<Option<Self>> {
+    pub async fn load(scope: &ConfigScope) -> Result<Option<Self>> {
         let mut notices = Vec::new();
         let receipt = storage::load(&file(scope)).await?.noting(&mut notices);
         notices.iter().for_each(|notice| stdio::report(notice));
         Ok(receipt)
     }
 
-    pub async fn save(&self, scope: &Scope) -> Result<()> {
+    pub async fn save(&self, scope: &ConfigScope) -> Result<()> {
         storage::save(&file(scope), self).await
     }
 
-    pub async fn discard(scope: &Scope) -> Result<()> {
+    pub async fn discard(scope: &ConfigScope) -> Result<()> {
         fs::remove(&file(scope)).await
     }
 

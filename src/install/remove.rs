@@ -1,13 +1,13 @@
 //! `signoff uninstall`.
 
-use super::config::{Config, Scope};
+use super::config::{Config, ConfigScope};
 use super::receipt::{Blank, Receipt};
 use super::{add, read_all, stubs};
 use crate::Result;
 use crate::sys::{fs, stdio};
 use crate::util::text;
 
-pub async fn uninstall(scope: &Scope) -> Result<()> {
+pub async fn uninstall(scope: &ConfigScope) -> Result<()> {
     let configs = read_all(scope).await?;
     let found = Receipt::load(scope).await?;
     let receipt = found.clone().unwrap_or_default();

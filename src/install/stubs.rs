@@ -1,6 +1,6 @@
 //! The Markdown commands that run the `signoff` program, for hosts where a plugin cannot add commands.
 
-use super::config::{MAX_BYTES, Scope};
+use super::config::{ConfigScope, MAX_BYTES};
 use super::receipt::Receipt;
 use crate::Result;
 use crate::host::program::on_path;
@@ -9,7 +9,7 @@ use crate::sys::{fs, path, shim, stdio};
 use crate::util::text;
 
 /// The files in which OpenCode looks for the command `name`. We write the first.
-pub fn files(scope: &Scope, name: &str) -> [String; 2] {
+pub fn files(scope: &ConfigScope, name: &str) -> [String; 2] {
     ["commands", "command"].map(|folder| path::join(&[&scope.directory, folder, &format!("{name}.md")]))
 }
 
@@ -20,7 +20,7 @@ pub async fn packaged(name: &str) -> Result<String> {
 
 /// `None` for anything but a plain file that can be read.
 async fn digest(file: &str) -> Option<String> {
-    fs::link_metadata(file).await.ok().filter(|found| found.kind == fs::Kind::File)?;
+    fs::link_metadata(file).await.ok().filter(|found| found.kind == fs::FileKind::File)?;
     Some(text::digest(fs::read(file, MAX_BYTES).await.ok()?.to_vec()))
 }
 
@@ -28,7 +28,7 @@ fn names(options: &Options) -> impl Iterator<Item = &'static str> {
     options.enabled_commands().into_iter().filter(|command| command.has_stub).map(|command| command.name)
 }
 
-pub async fn write(scope: &Scope, options: &Options, receipt: &mut Receipt) -> Result<()> {
+pub async fn write(scope: &ConfigScope, options: &Options, receipt: &mut Receipt) -> Result<()> {
     'stubs: for name in names(options) {
         let (stub, files) = (packaged(name).await?, files(scope, name));
         for file in &files {
@@ -59,7 +59,7 @@ pub async fn write(scope: &Scope, options: &Options, receipt: &mut Receipt) -> R
 }
 
 /// Returns whether any was removed. With no receipt, as in a teammate's clone, ours are those that equal the package's.
-pub async fn remove(scope: &Scope, receipt: Option<&Receipt>) -> Result<bool> {
+pub async fn remove(scope: &ConfigScope, receipt: Option<&Receipt>) -> Result<bool> {
     let mut has_removed = false;
     for name in names(&Options::default()) {
         let [file, _] = files(scope, name);

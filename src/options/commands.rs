@@ -1,10 +1,10 @@
 //! The slash commands that the options leave on.
 
 use super::Options;
-use crate::commands::catalog::{self, Entry, Section};
+use crate::commands::catalog::{self, CommandName, Section};
 
 impl Options {
-    pub fn enabled_commands(&self) -> Vec<Entry> {
+    pub fn enabled_commands(&self) -> Vec<CommandName> {
         let is_on = |section| match section {
             Section::Status => true,
             Section::Review => self.review.is_some(),

@@ -28,7 +28,8 @@ impl Default for Options {
 impl Options {
     pub fn read(given: &Value) -> Self {
         let empty = Map::new();
-        let mut reader = Reader { given: given.as_object().unwrap_or(&empty), mistakes: Vec::new(), known: Vec::new() };
+        let mut reader =
+            OptionsReader { given: given.as_object().unwrap_or(&empty), mistakes: Vec::new(), known: Vec::new() };
         if !given.is_object() && !given.is_null() {
             reader.mistakes.push(format!("`options` must be an object, not {given}."));
         }
@@ -48,14 +49,14 @@ impl Options {
     }
 }
 
-struct Reader<'a> {
+struct OptionsReader<'a> {
     given: &'a Map<String, Value>,
     mistakes: Vec<String>,
     /// Every `(section, key)`, for a key that was put at the top level.
     known: Vec<(&'static str, String)>,
 }
 
-impl Reader<'_> {
+impl OptionsReader<'_> {
     fn switch(&mut self, name: &str, value: &Value) -> Option<bool> {
         if !value.is_boolean() {
             self.mistakes.push(format!("`{name}` must be true or false, not {value}."));

@@ -8,19 +8,19 @@ pub const MAX_PLAN_BYTES: usize = 5 << 20;
 
 /// Replaces lines `start` to `end` of the earlier text, counted from 1 and inclusive.
 #[derive(Debug, Clone, Deserialize)]
-pub struct Edit {
+pub struct PlanEdit {
     pub start: i64,
     /// To the last line, if absent.
     pub end: Option<i64>,
     pub content: String,
 }
 
-pub fn apply(plan: &str, mut edits: Vec<Edit>) -> Result<String> {
+pub fn apply(plan: &str, mut edits: Vec<PlanEdit>) -> Result<String> {
     let lines: Vec<&str> = plan.lines().collect();
     let length = lines.len() as i64;
     edits.sort_by_key(|edit| edit.start);
     let (mut result, mut next) = (Vec::new(), 1);
-    for Edit { start, end, content } in &edits {
+    for PlanEdit { start, end, content } in &edits {
         let problem = match (*start, *end) {
             (start, _) if start < 1 || start > length + 1 => {
                 format!("`start` is {start}, but must be from 1 to {}", length + 1)
@@ -62,7 +62,10 @@ mod tests {
     use crate::testing::seeded;
 
     fn edited(plan: &str, edits: &[(i64, Option<i64>, &str)]) -> Result<String> {
-        apply(plan, edits.iter().map(|&(start, end, content)| Edit { start, end, content: content.into() }).collect())
+        apply(
+            plan,
+            edits.iter().map(|&(start, end, content)| PlanEdit { start, end, content: content.into() }).collect(),
+        )
     }
 
     #[test]

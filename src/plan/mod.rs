@@ -13,7 +13,7 @@ use crate::feature::Services;
 use crate::host::{Level, ModelRequest, Plugin, ToolCall, ToolDefinition};
 use crate::model::Decision;
 use crate::options::{Options, PlanOptions, Workflow};
-use crate::review::{self, Desk, Outcome, Recipient, Request, Subject, feedback};
+use crate::review::{self, Outcome, Recipient, Request, ReviewRegistry, Subject, feedback};
 use crate::session::ledger::session_directory;
 use crate::storage::{self, Stored};
 use crate::sys::task::Tasks;
@@ -35,30 +35,30 @@ pub fn tool(options: &Options) -> Option<ToolDefinition> {
     options.plan.as_ref().filter(|plan| plan.workflow != Workflow::Manual).map(|_| TOOL)
 }
 
-pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
+pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Plugin>> {
     tool(&services.options)?;
     Some(Rc::new(Plans {
         options: services.options.plan.clone()?,
         services: services.clone(),
-        desk: desk.clone(),
+        reviews: reviews.clone(),
         notices: Rc::default(),
     }))
 }
 
 /// The plan that a session last submitted, which its next edits apply to. Approval clears it.
 #[derive(Default, Serialize, Deserialize)]
-struct Submitted {
+struct SubmittedPlan {
     text: String,
 }
 
-impl Stored for Submitted {
+impl Stored for SubmittedPlan {
     const VERSION: u32 = 1;
 }
 
 struct Plans {
     options: PlanOptions,
     services: Rc<Services>,
-    desk: Rc<Desk>,
+    reviews: Rc<ReviewRegistry>,
     notices: Rc<Tasks>,
 }
 
@@ -100,33 +100,33 @@ impl Plans {
 
     async fn submit(&self, call: &ToolCall) -> Result<String> {
         #[derive(Deserialize)]
-        struct Input {
-            edits: Vec<edits::Edit>,
+        struct SubmitInput {
+            edits: Vec<edits::PlanEdit>,
         }
         let session = &call.session;
         if !self.may_submit(session, &call.agent).await {
             return Err(Error::new("submit_plan is not for this agent. Put the plan in your answer instead."));
         }
-        let input =
-            Input::deserialize(&call.input).map_err(|error| Error::new(format!("Nothing was submitted: {error}.")))?;
+        let input = SubmitInput::deserialize(&call.input)
+            .map_err(|error| Error::new(format!("Nothing was submitted: {error}.")))?;
         let (file, mut notes) = (path::join(&[&session_directory(session), "plan.json"]), Vec::new());
-        let earlier: Submitted = storage::load(&file).await?.noting(&mut notes).unwrap_or_default();
+        let earlier: SubmittedPlan = storage::load(&file).await?.noting(&mut notes).unwrap_or_default();
         let text = edits::apply(&earlier.text, input.edits).map_err(|error| match earlier.text.is_empty() {
             true => Error::new(format!("{error} There is no earlier plan.")),
             false => Error::new(format!("{error} The plan is still:\n\n{}", feedback::numbered(&earlier.text))),
         })?;
 
         let mut request =
-            self.desk.request(session, Subject::Plan { name: session.clone(), text: text.clone() }).await?;
+            self.reviews.request(session, Subject::Plan { name: session.clone(), text: text.clone() }).await?;
         request.notes.extend(notes);
-        storage::save(&file, &Submitted { text }).await?;
+        storage::save(&file, &SubmittedPlan { text }).await?;
         let recipient = Rc::new(ToolResult {
             services: self.services.clone(),
             session: session.clone(),
             notices: self.notices.clone(),
             kept: Cell::default(),
         });
-        let review = self.desk.show(Request { blocks_session: true, ..request }, recipient.clone());
+        let review = self.reviews.show(Request { blocks_session: true, ..request }, recipient.clone());
         let limit = env::setting("PLAN_TIMEOUT_SECONDS")
             .and_then(|seconds| seconds.parse::<u64>().ok())
             .filter(|&seconds| seconds > 0);

@@ -21,12 +21,12 @@ pub enum Target {
 
 /// `[PR] [ASPECT…]`
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Selection {
+pub struct ReviewSelection {
     pub target: Option<Target>,
     pub scope: Scope,
 }
 
-impl Selection {
+impl ReviewSelection {
     pub fn read(words: &[String]) -> Result<Self> {
         let (mut target, mut aspects) = (None, Vec::new());
         for word in words {
@@ -49,12 +49,12 @@ impl Selection {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Slash {
     Cancel,
-    Review(Wish),
+    Review(ReviewArguments),
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Wish {
-    pub selection: Selection,
+pub struct ReviewArguments {
+    pub selection: ReviewSelection,
     pub post: bool,
     /// Review the branch against this, with no GitHub.
     pub base: Option<String>,
@@ -67,21 +67,21 @@ impl Slash {
         }
         // Not shell words: there, `#12` would start a comment.
         let mut parser = lexopt::Parser::from_args(text.split_whitespace());
-        let (mut wish, mut words) = (Wish::default(), Vec::new());
+        let (mut arguments, mut words) = (ReviewArguments::default(), Vec::new());
         while let Some(argument) = parser.next()? {
             match argument {
-                Long("post") => wish.post = true,
-                Long("base") => wish.base = Some(parser.value()?.string()?),
+                Long("post") => arguments.post = true,
+                Long("base") => arguments.base = Some(parser.value()?.string()?),
                 Long("help") | Short('h') => return Err(Error::usage(SLASH_USAGE)),
                 Value(word) => words.push(word.string()?),
                 other => return Err(Error::usage(format!("{}. {SLASH_USAGE}", other.unexpected()))),
             }
         }
-        wish.selection = Selection::read(&words)?;
-        if wish.base.is_some() && (wish.post || wish.selection.target.is_some()) {
+        arguments.selection = ReviewSelection::read(&words)?;
+        if arguments.base.is_some() && (arguments.post || arguments.selection.target.is_some()) {
             return Err(Error::usage("--base reviews this branch without GitHub, so it takes no PR and no --post."));
         }
-        Ok(Self::Review(wish))
+        Ok(Self::Review(arguments))
     }
 }
 
@@ -132,7 +132,7 @@ impl Flags {
                 other => return Err(other.unexpected().into()),
             }
         }
-        Selection::read(&flags.words)?;
+        ReviewSelection::read(&flags.words)?;
         if flags.model.id.is_empty() {
             return Err(Error::usage("Name the model that reviews: --model provider/model."));
         }
@@ -203,10 +203,14 @@ mod tests {
 
     #[test]
     fn a_pull_request_and_aspects_come_in_any_order() {
-        let selection = Selection { target: Some(Target::Number(12)), scope: Scope::of(["tests", "docs"]).unwrap() };
-        assert_eq!(Slash::read("tests,docs --post #12"), Ok(Slash::Review(Wish { selection, post: true, base: None })));
+        let selection =
+            ReviewSelection { target: Some(Target::Number(12)), scope: Scope::of(["tests", "docs"]).unwrap() };
+        assert_eq!(
+            Slash::read("tests,docs --post #12"),
+            Ok(Slash::Review(ReviewArguments { selection, post: true, base: None }))
+        );
         assert_eq!(Slash::read(" cancel\n"), Ok(Slash::Cancel));
-        assert_eq!(Slash::read(""), Ok(Slash::Review(Wish::default())));
+        assert_eq!(Slash::read(""), Ok(Slash::Review(ReviewArguments::default())));
     }
 
     #[test]

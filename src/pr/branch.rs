@@ -1,6 +1,6 @@
 //! The pull request of the branch that is checked out.
 
-use super::github::{self, Client, PullAddress, PullClient};
+use super::github::{self, GitHubClient, PullAddress, PullClient};
 use crate::Result;
 use crate::vcs::Git;
 
@@ -9,7 +9,7 @@ pub async fn pull_request(git: &Git) -> Result<Option<PullClient>> {
     let Ok(branch) = git.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await else { return Ok(None) };
     let remotes = github::remotes(git).await;
     let Some(repository) = remotes.first().map(|remote| remote.repository.clone()) else { return Ok(None) };
-    let Some(client) = Client::for_user(&repository).await.ok().filter(|client| client.token().is_some()) else {
+    let Some(client) = GitHubClient::for_user(&repository).await.ok().filter(|client| client.token().is_some()) else {
         return Ok(None);
     };
     let setting = async |key: &str| git.line(&["config", "--get", &format!("branch.{branch}.{key}")]).await.ok();

@@ -37,7 +37,7 @@ impl std::fmt::Display for Place {
 
 /// Lines that GitHub takes a comment on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Anchor {
+pub struct QuotedLines {
     pub path: String,
     pub side: Side,
     pub lines: Lines,
@@ -51,7 +51,7 @@ pub fn find<'a>(files: &'a [ChangedFile], path: &str) -> Option<&'a ChangedFile>
 }
 
 /// `None` unless all of the place's lines are in one hunk. It is never moved to a line nearby.
-pub fn anchor(files: &[ChangedFile], place: &Place) -> Option<Anchor> {
+pub fn anchor(files: &[ChangedFile], place: &Place) -> Option<QuotedLines> {
     let (file, Lines { start, end }) = (find(files, &place.path)?, place.lines?);
     let number = |line: &Line| if place.side == Side::Old { line.old } else { line.new };
     patch::hunks(file.patch.as_deref()?).into_iter().find_map(|hunk| {
@@ -68,7 +68,7 @@ pub fn anchor(files: &[ChangedFile], place: &Place) -> Option<Anchor> {
             (Side::Old, ..) => return None,
         };
         let text = lines.into_iter().map(|line| line.text).collect();
-        Some(Anchor { path: file.path.clone(), side, lines: Lines { start, end }, text })
+        Some(QuotedLines { path: file.path.clone(), side, lines: Lines { start, end }, text })
     })
 }
 

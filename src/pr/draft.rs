@@ -3,7 +3,7 @@
 use super::diff::{self, ChangedFile, Place};
 use super::finding::Finding;
 use super::post::marks::Mark;
-use super::post::remark::{Remark, Source, paragraphs};
+use super::post::remark::{Author, Remark, paragraphs};
 use crate::review::api::{Anchor, Comment};
 use crate::util::text::fenced;
 
@@ -35,7 +35,7 @@ pub fn remark(comment: &Comment, files: &[ChangedFile]) -> Remark {
         text: paragraphs([comment.body.clone()].into_iter().chain(quote)),
         suggestion: comment.replacement.clone(),
         mark: comment.id.strip_prefix(ID_PREFIX).and_then(Mark::read),
-        source: Source::Person,
+        source: Author::Person,
     }
 }
 
@@ -66,7 +66,7 @@ mod tests {
             comment.anchor.as_mut().unwrap().quote = Some(Quote { lines: vec![text.into()], ..Quote::default() });
             remark(&comment, &files)
         };
-        assert_eq!(posted_after_quoting("line 2"), Remark { source: Source::Person, ..Remark::of(&finding, &files) });
+        assert_eq!(posted_after_quoting("line 2"), Remark { source: Author::Person, ..Remark::of(&finding, &files) });
         let moved = posted_after_quoting("since rewritten");
         assert_eq!(moved.place.unwrap().lines, None);
         assert!(moved.text.ends_with("```\nsince rewritten\n```"));

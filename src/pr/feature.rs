@@ -7,10 +7,10 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use futures::future::{AbortHandle, abortable};
 
-use super::agents::{self, Crew, Job, Progress};
-use super::arguments::{Slash, Target, Wish};
+use super::agents::{self, AgentPool, ProgressReporter, ReviewJob};
+use super::arguments::{ReviewArguments, Slash, Target};
 use super::github::{self, HOW_TO_GIVE_A_TOKEN, PullAddress, PullClient};
-use super::page::{self, Showing};
+use super::page::{self, PullReview};
 use super::pin::Pinned;
 use super::post::{Payload, body};
 use super::{branch, ci, state_directory};
@@ -21,7 +21,7 @@ use crate::host::{
 use crate::model::Model;
 use crate::pr::post::earlier;
 use crate::review::arguments::{self, DIFF_FLAGS};
-use crate::review::{Desk, targets};
+use crate::review::{ReviewRegistry, targets};
 use crate::sys::task::Tasks;
 use crate::vcs::Git;
 use crate::{Error, Result};
@@ -29,10 +29,10 @@ use crate::{Error, Result};
 /// For a report that is shown in the transcript.
 const REPORT_BYTES: usize = 12_000;
 
-pub struct Feature {
+pub struct PullRequests {
     services: Rc<Services>,
-    desk: Rc<Desk>,
-    crew: Rc<Crew>,
+    reviews: Rc<ReviewRegistry>,
+    pool: Rc<AgentPool>,
     /// The reviews whose agents are at work, by the user's session.
     running: RefCell<BTreeMap<String, AbortHandle>>,
     ci_job: Tasks,
@@ -44,7 +44,7 @@ struct Transcript<'a> {
 }
 
 #[async_trait(?Send)]
-impl Progress for Transcript<'_> {
+impl ProgressReporter for Transcript<'_> {
     async fn stage(&self, text: &str) {
         self.host.notice(self.session, Level::Info, text).await;
     }
@@ -55,18 +55,18 @@ impl Progress for Transcript<'_> {
 }
 
 /// Takes a review off the list, however it ends.
-struct Running<'a>(&'a Feature, &'a str);
+struct RunningReview<'a>(&'a PullRequests, &'a str);
 
-impl Drop for Running<'_> {
+impl Drop for RunningReview<'_> {
     fn drop(&mut self) {
         self.0.running.borrow_mut().remove(self.1);
     }
 }
 
-impl Feature {
-    pub fn new(services: Rc<Services>, desk: Rc<Desk>) -> Self {
-        let crew = Rc::new(Crew::new(services.clone()));
-        Self { services, desk, crew, running: RefCell::default(), ci_job: Tasks::default() }
+impl PullRequests {
+    pub fn new(services: Rc<Services>, reviews: Rc<ReviewRegistry>) -> Self {
+        let pool = Rc::new(AgentPool::new(services.clone()));
+        Self { services, reviews, pool, running: RefCell::default(), ci_job: Tasks::default() }
     }
 
     fn cancel(&self, session: &str) -> Option<()> {
@@ -75,11 +75,11 @@ impl Feature {
 
     async fn review_pr(&self, call: &CommandCall) -> Result<()> {
         let (host, session) = (&self.services.host, call.session.as_str());
-        if let Some(job) = ci::job::take_up(&self.crew, call) {
+        if let Some(job) = ci::job::take_up(&self.pool, call) {
             self.ci_job.spawn(job);
             return Ok(());
         }
-        let Slash::Review(wish) = Slash::read(&call.arguments)? else {
+        let Slash::Review(arguments) = Slash::read(&call.arguments)? else {
             return self.cancel(session).ok_or_else(|| Error::new("No review is running in this session."));
         };
         if self.running.borrow().contains_key(session) {
@@ -87,16 +87,16 @@ impl Feature {
         }
         let mut notes = Vec::new();
         let examined = {
-            let (work, handle) = abortable(self.examine(session, &wish, &mut notes));
+            let (work, handle) = abortable(self.examine(session, &arguments, &mut notes));
             self.running.borrow_mut().insert(session.into(), handle);
-            let _running = Running(self, session);
+            let _running = RunningReview(self, session);
             work.await
         };
         let Ok(result) = examined else {
             host.notice(session, Level::Info, "The review was cancelled. Nothing was posted.").await;
             return Ok(());
         };
-        let result = async { self.hand_over(Rc::new(result?), wish.post, notes).await }.await;
+        let result = async { self.hand_over(Rc::new(result?), arguments.post, notes).await }.await;
         // The error itself is only a toast, and minutes may have passed.
         if let Some(error) = result.as_ref().err().filter(|error| !error.is(crate::USAGE)) {
             host.notice(session, Level::Error, &format!("/review-pr failed. {error}")).await;
@@ -105,15 +105,15 @@ impl Feature {
     }
 
     /// All that can be cancelled: up to the findings.
-    async fn examine(&self, session: &str, wish: &Wish, notes: &mut Vec<String>) -> Result<Showing> {
+    async fn examine(&self, session: &str, arguments: &ReviewArguments, notes: &mut Vec<String>) -> Result<PullReview> {
         state_directory("payloads").await?;
         let (host, progress) = (&self.services.host, Transcript { host: &*self.services.host, session });
         let directory = host.session(session).await?.directory;
-        let (pinned, github) = pin(wish, &directory, notes).await?;
+        let (pinned, github) = pin(arguments, &directory, notes).await?;
         let mut posted = Vec::new();
         if let Some(github) = &github {
             match page::expect_to_post(github).await {
-                Err(error) if wish.post => return Err(error),
+                Err(error) if arguments.post => return Err(error),
                 Err(error) => notes.push(error.to_string()),
                 Ok(()) => {}
             }
@@ -121,19 +121,19 @@ impl Feature {
         }
         let start = format!("Reviewing {}. /review-pr cancel stops it.", pinned.describe());
         progress.stage(&[&[start], &notes[..]].concat().join("\n")).await;
-        let job = Job {
+        let job = ReviewJob {
             pinned: Rc::new(pinned),
-            scope: wish.selection.scope.clone(),
+            scope: arguments.selection.scope.clone(),
             posted,
             model: self.model_of(session).await?,
             options: self.services.options.pr.clone().unwrap_or_default(),
         };
-        let reviewed = agents::review(&self.crew, &job, session, &progress).await?;
-        Ok(Showing { reviewed: Some(reviewed), posted: job.posted, ..self.showing(session, job.pinned, github) })
+        let reviewed = agents::review(&self.pool, &job, session, &progress).await?;
+        Ok(PullReview { reviewed: Some(reviewed), posted: job.posted, ..self.review(session, job.pinned, github) })
     }
 
-    async fn hand_over(&self, showing: Rc<Showing>, post: bool, notes: Vec<String>) -> Result<()> {
-        let Showing { pinned, session, reviewed: Some(reviewed), .. } = &*showing else { return Ok(()) };
+    async fn hand_over(&self, review: Rc<PullReview>, post: bool, notes: Vec<String>) -> Result<()> {
+        let PullReview { pinned, session, reviewed: Some(reviewed), .. } = &*review else { return Ok(()) };
         let tell = async |text: String| {
             let level = if reviewed.unanswered > 0 { Level::Warning } else { Level::Info };
             self.services.host.notice(session, level, &text).await;
@@ -141,7 +141,7 @@ impl Feature {
         let mut reviewed = reviewed.clone();
         let mut looked = Ok(false);
         if post && !reviewed.findings.is_empty() {
-            looked = showing.latest().await.map(|latest| latest.drop_findings(&mut reviewed, &pinned.files));
+            looked = review.latest().await.map(|latest| latest.drop_findings(&mut reviewed, &pinned.files));
         }
         let report = || body::report(&pinned.head, &reviewed, &pinned.files, REPORT_BYTES);
         let summary = body::summary(&pinned.head, &reviewed);
@@ -153,13 +153,13 @@ impl Feature {
                 return Ok(());
             };
             tell(summary).await;
-            showing.post(payload).await.map(drop)
+            review.post(payload).await.map(drop)
         } else if reviewed.findings.is_empty() || self.services.options.review.is_none() {
             tell(report()).await;
             Ok(())
         } else {
             tell(summary).await;
-            showing.clone().open(&self.desk, None, notes).await
+            review.clone().open(&self.reviews, None, notes).await
         };
         if result.is_err() {
             // The findings have been paid for.
@@ -173,12 +173,12 @@ impl Feature {
         let (url, notes) = targets::pull_request(&arguments)?;
         let mut github = PullClient::for_user(PullAddress::parse(url)?).await?;
         let pinned = Pinned::pull(&mut github, &self.services.host.session(session).await?.directory).await?;
-        Rc::new(self.showing(session, Rc::new(pinned), Some(github))).open(&self.desk, arguments.title, notes).await
+        Rc::new(self.review(session, Rc::new(pinned), Some(github))).open(&self.reviews, arguments.title, notes).await
     }
 
-    fn showing(&self, session: &str, pinned: Rc<Pinned>, github: Option<PullClient>) -> Showing {
+    fn review(&self, session: &str, pinned: Rc<Pinned>, github: Option<PullClient>) -> PullReview {
         let (services, session) = (self.services.clone(), session.into());
-        Showing {
+        PullReview {
             services,
             session,
             pinned,
@@ -199,21 +199,29 @@ impl Feature {
     }
 }
 
-/// The pull request that `wish` names, else the branch's, else the branch itself.
-async fn pin(wish: &Wish, directory: &str, notes: &mut Vec<String>) -> Result<(Pinned, Option<PullClient>)> {
-    let address = match wish.selection.target.clone() {
+/// The pull request that `arguments` names, else the branch's, else the branch itself.
+async fn pin(
+    arguments: &ReviewArguments,
+    directory: &str,
+    notes: &mut Vec<String>,
+) -> Result<(Pinned, Option<PullClient>)> {
+    let address = match arguments.selection.target.clone() {
         Some(Target::Url(address)) => address,
         Some(Target::Number(number)) => PullAddress { repository: github::repository_at(directory).await?, number },
-        None => return pin_branch(wish, &Git::at_root(directory).await?, notes).await,
+        None => return pin_branch(arguments, &Git::at_root(directory).await?, notes).await,
     };
     let mut github = PullClient::for_user(address).await?;
     Ok((Pinned::pull(&mut github, directory).await?, Some(github)))
 }
 
-async fn pin_branch(wish: &Wish, git: &Git, notes: &mut Vec<String>) -> Result<(Pinned, Option<PullClient>)> {
-    let found = if wish.base.is_some() { Ok(None) } else { branch::pull_request(git).await };
+async fn pin_branch(
+    arguments: &ReviewArguments,
+    git: &Git,
+    notes: &mut Vec<String>,
+) -> Result<(Pinned, Option<PullClient>)> {
+    let found = if arguments.base.is_some() { Ok(None) } else { branch::pull_request(git).await };
     let mut github = match found {
-        Err(error) if !wish.post => {
+        Err(error) if !arguments.post => {
             notes.push(format!("The branch's pull request could not be looked up. {error}"));
             None
         }
@@ -221,13 +229,13 @@ async fn pin_branch(wish: &Wish, git: &Git, notes: &mut Vec<String>) -> Result<(
     };
     let pinned = match &mut github {
         Some(github) => Pinned::pull(github, &git.directory).await?,
-        None if wish.post => {
+        None if arguments.post => {
             return Err(Error::usage(format!(
                 "No pull request was found for this branch, so there is nowhere to post. Name one, or check the token. \
                  {HOW_TO_GIVE_A_TOKEN}"
             )));
         }
-        None => Pinned::branch(git, wish.base.clone()).await?,
+        None => Pinned::branch(git, arguments.base.clone()).await?,
     };
     if pinned.files.is_empty() {
         return Err(Error::usage(format!(
@@ -245,7 +253,7 @@ async fn pin_branch(wish: &Wish, git: &Git, notes: &mut Vec<String>) -> Result<(
 }
 
 #[async_trait(?Send)]
-impl Plugin for Feature {
+impl Plugin for PullRequests {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
         match call.name.as_str() {
             "review-pr" => Some(self.review_pr(call).await),
@@ -259,33 +267,33 @@ impl Plugin for Feature {
     }
 
     async fn tool(&self, call: &ToolCall) -> Option<Result<String>> {
-        if agents::manifest::is_review_tool(&call.name) { Some(self.crew.tool(call).await) } else { None }
+        if agents::manifest::is_review_tool(&call.name) { Some(self.pool.tool(call).await) } else { None }
     }
 
     fn event(&self, event: &Event) {
         if event.kind == EventKind::Deleted {
             self.cancel(&event.session);
         }
-        self.crew.event(event);
+        self.pool.event(event);
     }
 
     async fn request(&self, request: &mut ModelRequest) {
         if self.services.options.pr.is_some() {
-            self.crew.request(request).await;
+            self.pool.request(request).await;
         }
     }
 
     fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
-        self.services.options.pr.as_ref().and_then(|_| self.crew.refuse_tool(call))
+        self.services.options.pr.as_ref().and_then(|_| self.pool.refuse_tool(call))
     }
 
     fn permission(&self, request: &PermissionRequest) -> Option<Effect> {
-        self.services.options.pr.as_ref().and_then(|_| self.crew.permission(request))
+        self.services.options.pr.as_ref().and_then(|_| self.pool.permission(request))
     }
 
     async fn shutdown(&self) {
         self.running.borrow().values().for_each(AbortHandle::abort);
         self.ci_job.cancel_all();
-        self.crew.shutdown().await;
+        self.pool.shutdown().await;
     }
 }

@@ -28,7 +28,7 @@ use crate::feature::Services;
 use crate::host::{Manifest, Plugin};
 use crate::options::Options;
 use crate::review::arguments::Arguments;
-use crate::review::{Desk, Request, targets};
+use crate::review::{Request, ReviewRegistry, targets};
 use crate::sys::{env, fs, path};
 use crate::{Error, Result};
 
@@ -37,8 +37,8 @@ pub fn manifest(options: &Options) -> Manifest {
 }
 
 /// With `pr: false` there are no agents, but `/signoff-review` still opens a pull request.
-pub fn start(services: &Rc<Services>, desk: &Rc<Desk>) -> Option<Rc<dyn Plugin>> {
-    Some(Rc::new(feature::Feature::new(services.clone(), desk.clone())))
+pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Plugin>> {
+    Some(Rc::new(feature::PullRequests::new(services.clone(), reviews.clone())))
 }
 
 /// The review of a pull request's diff, for `signoff review URL`.
@@ -55,7 +55,7 @@ async fn state_directory(name: &str) -> Result<String> {
     let state = env::state_directory();
     let directory = path::join(&[&state, "pr", name]);
     for step in [&state, &path::parent(&directory), &directory] {
-        if fs::link_metadata(step).await.is_ok_and(|found| found.kind == fs::Kind::Symlink) {
+        if fs::link_metadata(step).await.is_ok_and(|found| found.kind == fs::FileKind::Symlink) {
             return Err(Error::new(format!(
                 "The state directory {step} is a symbolic link. Set SIGNOFF_STATE_DIR to a real directory."
             )));

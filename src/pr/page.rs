@@ -16,7 +16,7 @@ use super::post::{Payload, body};
 use crate::feature::Services;
 use crate::host::Level;
 use crate::pr::post::earlier;
-use crate::review::{Desk, Outcome, REPLACED, Recipient, Subject};
+use crate::review::{Outcome, REPLACED, Recipient, ReviewRegistry, Subject};
 use crate::util::text;
 use crate::{Error, Result};
 
@@ -43,7 +43,7 @@ pub async fn expect_to_post(github: &PullClient) -> Result<()> {
 }
 
 /// One run's diff and findings, and where they can go.
-pub struct Showing {
+pub struct PullReview {
     pub services: Rc<Services>,
     pub session: String,
     pub pinned: Rc<Pinned>,
@@ -56,10 +56,15 @@ pub struct Showing {
     pub has_tried_to_post: Cell<bool>,
 }
 
-impl Showing {
+impl PullReview {
     /// Returns once the comments have been sent, posted or put aside.
-    pub async fn open(self: Rc<Self>, desk: &Desk, own_title: Option<String>, mut notes: Vec<String>) -> Result<()> {
-        let mut request = desk.request(&self.session, subject(&self.pinned)).await?;
+    pub async fn open(
+        self: Rc<Self>,
+        reviews: &ReviewRegistry,
+        own_title: Option<String>,
+        mut notes: Vec<String>,
+    ) -> Result<()> {
+        let mut request = reviews.request(&self.session, subject(&self.pinned)).await?;
         request.title = own_title.or_else(|| Some(title(&self.pinned)));
         request.post_label = self.github.as_ref().map(|_| "Post to GitHub".into());
         if let Some(reviewed) = &self.reviewed {
@@ -72,8 +77,8 @@ impl Showing {
             notes.extend(reviewed.notes.iter().cloned());
         }
         request.notes.extend(notes);
-        let agent = desk.agent(&self.session);
-        match desk.show(request, Rc::new(AgentOrGitHub { showing: self, agent })).await {
+        let agent = reviews.agent(&self.session);
+        match reviews.show(request, Rc::new(AgentOrGitHub { review: self, agent })).await {
             Err(error) if error.is(REPLACED) => Ok(()),
             outcome => outcome.map(drop),
         }
@@ -132,7 +137,7 @@ impl Showing {
 }
 
 struct AgentOrGitHub {
-    showing: Rc<Showing>,
+    review: Rc<PullReview>,
     agent: Rc<dyn Recipient>,
 }
 
@@ -145,7 +150,7 @@ impl Recipient for AgentOrGitHub {
         if outcome.comments.is_empty() {
             return Err(Error::new("There is no comment to post."));
         }
-        let files = &self.showing.pinned.files;
-        self.showing.post_remarks(outcome.comments.iter().map(|comment| draft::remark(comment, files)).collect()).await
+        let files = &self.review.pinned.files;
+        self.review.post_remarks(outcome.comments.iter().map(|comment| draft::remark(comment, files)).collect()).await
     }
 }

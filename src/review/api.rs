@@ -23,7 +23,7 @@ macro_rules! wire {
 pub(crate) use wire;
 
 wire! {
-    /// `GET api/review`. Also the answer to `POST api/view`, which takes a `View` and reads the files again.
+    /// `GET api/review`. Also the answer to `POST api/view`, which takes a `ViewOptions` and reads the files again.
     #[serde(rename_all = "camelCase")]
     pub struct Review {
         pub kind: Kind,
@@ -32,7 +32,7 @@ wire! {
         /// Rises each time the files are read again. File ids hold for one revision.
         pub revision: u32,
         pub files: Vec<File>,
-        pub view: View,
+        pub view: ViewOptions,
         /// What `view.diffType` may be. Empty where it cannot be switched.
         pub diff_types: Vec<DiffType>,
         /// The files are the agent's answers, newest first, and the reader picks one.
@@ -49,7 +49,7 @@ wire! {
         /// Comments sent in earlier rounds, placed on the files as they are now.
         pub earlier: Vec<Placed>,
         pub draft: Draft,
-        pub check: Option<Check>,
+        pub check: Option<CheckSummary>,
         /// Sentences to show above the files.
         pub notes: Vec<String>,
         pub decided: Option<Decision>,
@@ -61,7 +61,7 @@ wire! {
 
     #[derive(Default, Eq)]
     #[serde(rename_all = "camelCase", default)]
-    pub struct View {
+    pub struct ViewOptions {
         pub diff_type: Option<DiffType>,
         /// The ref that `since-base`, `branch` and `merge-base` compare with.
         pub base: Option<String>,
@@ -84,7 +84,7 @@ wire! {
         pub id: u32,
         pub path: String,
         pub old_path: Option<String>,
-        pub status: Status,
+        pub status: FileStatus,
         pub content: Content,
         pub additions: u32,
         pub deletions: u32,
@@ -101,7 +101,7 @@ wire! {
     /// A document or a plan is `unchanged` unless it differs from the last round's.
     #[derive(Copy, Eq)]
     #[serde(rename_all = "camelCase")]
-    pub enum Status { Added, Deleted, Modified, Renamed, Conflicted, Unchanged }
+    pub enum FileStatus { Added, Deleted, Modified, Renamed, Conflicted, Unchanged }
 
     /// `text`, `markdown`, `symlink` and `submodule` have hunks. An `image` is at
     /// `api/image?revision=R&id=N&side=old|new`. The rest have only their notes.
@@ -254,7 +254,7 @@ wire! {
     pub enum AnchorState { Untouched, Changed, Gone }
 
     /// The completion check's last verdict.
-    pub struct Check {
+    pub struct CheckSummary {
         pub command: String,
         pub passed: bool,
         /// The code has changed since.
@@ -265,7 +265,7 @@ wire! {
 
     /// `POST api/decision`, answered with `Delivered`, or with a `Failure` that leaves the review open.
     /// `POST api/preview` takes the same and gives a `Preview`.
-    pub struct Verdict {
+    pub struct DecisionRequest {
         pub decision: Decision,
         /// Sent after the draft's comments.
         #[serde(default)]
@@ -308,7 +308,7 @@ wire! {
         Revised { revision: u32 },
         /// The files on disk differ from those shown. `POST api/view` refreshes them.
         Stale,
-        Check { check: Option<Check> },
+        Check { check: Option<CheckSummary> },
         Decided { decision: Decision },
         /// The review has ended with no decision, as when its tool call is interrupted.
         Closed { reason: String },

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::arguments::{self, Arguments, DIFF_FLAGS, DOCUMENT_FLAGS};
 use super::request::{Answer, Request, Subject};
-use super::{Desk, targets};
+use super::{ReviewRegistry, targets};
 use crate::feature::Services;
 use crate::host::{CommandCall, Level, Plugin, Role};
 use crate::model::Decision;
@@ -16,7 +16,7 @@ const MAX_ANSWERS: usize = 25;
 
 pub struct Commands {
     pub services: Rc<Services>,
-    pub desk: Rc<Desk>,
+    pub reviews: Rc<ReviewRegistry>,
 }
 
 #[async_trait(?Send)]
@@ -45,13 +45,13 @@ impl Commands {
             "signoff-annotate" => targets::documents(&arguments, &directory).await?,
             _ => self.answers(session, &arguments, &directory).await?,
         };
-        let request = self.desk.for_session(session, Request { arguments: call.arguments.clone(), ..request }).await;
-        if self.desk.show_again(&request).await {
+        let request = self.reviews.for_session(session, Request { arguments: call.arguments.clone(), ..request }).await;
+        if self.reviews.show_again(&request).await {
             return Ok(());
         }
         let title = request.title();
-        let outcome = match self.desk.show(request, self.desk.agent(session)).await {
-            Err(error) if error.is(super::desk::REPLACED) => return Ok(()),
+        let outcome = match self.reviews.show(request, self.reviews.agent(session)).await {
+            Err(error) if error.is(super::registry::REPLACED) => return Ok(()),
             outcome => outcome?,
         };
         match outcome.decision {

@@ -25,12 +25,12 @@ pub fn shown(line: &str) -> String {
 
 /// Lines, counted from 0, that were replaced.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Edit {
+pub struct LineEdit {
     pub old: Range<u32>,
     pub new: Range<u32>,
 }
 
-pub fn edits<'a>(old: &[&'a str], new: &[&'a str], ignore_whitespace: bool) -> Vec<Edit> {
+pub fn edits<'a>(old: &[&'a str], new: &[&'a str], ignore_whitespace: bool) -> Vec<LineEdit> {
     let key = |line: &&'a str| match ignore_whitespace {
         true => Cow::Owned(line.split_whitespace().collect::<String>().into_bytes()),
         false => Cow::Borrowed(line.as_bytes()),
@@ -40,12 +40,12 @@ pub fn edits<'a>(old: &[&'a str], new: &[&'a str], ignore_whitespace: bool) -> V
     input.update_after(new.iter().map(key));
     let mut diff = Diff::compute(Algorithm::Histogram, &input);
     diff.postprocess_lines(&input);
-    diff.hunks().map(|hunk| Edit { old: hunk.before, new: hunk.after }).collect()
+    diff.hunks().map(|hunk| LineEdit { old: hunk.before, new: hunk.after }).collect()
 }
 
 /// The new lines that stand opposite `old` ones: all of each edit that those touch.
-pub fn opposite(edits: &[Edit], old: Range<u32>) -> Range<u32> {
-    let after = |edit: &Edit, line: u32| edit.new.end + line.saturating_sub(edit.old.end);
+pub fn opposite(edits: &[LineEdit], old: Range<u32>) -> Range<u32> {
+    let after = |edit: &LineEdit, line: u32| edit.new.end + line.saturating_sub(edit.old.end);
     let start = match edits.iter().rfind(|edit| edit.old.start <= old.start) {
         Some(edit) if old.start < edit.old.end => edit.new.start,
         Some(edit) => after(edit, old.start),
@@ -55,7 +55,7 @@ pub fn opposite(edits: &[Edit], old: Range<u32>) -> Range<u32> {
 }
 
 /// The line numbers, old and new, of each row of each hunk.
-pub fn layout(edits: &[Edit], new_length: usize) -> Vec<Vec<(Option<u32>, Option<u32>)>> {
+pub fn layout(edits: &[LineEdit], new_length: usize) -> Vec<Vec<(Option<u32>, Option<u32>)>> {
     let context =
         |old_start: u32, new: Range<u32>| new.zip(old_start..).map(|(new, old)| (Some(old + 1), Some(new + 1)));
     let groups = edits.chunk_by(|earlier, later| later.new.start - earlier.new.end <= 2 * CONTEXT);
@@ -75,7 +75,7 @@ pub fn layout(edits: &[Edit], new_length: usize) -> Vec<Vec<(Option<u32>, Option
     hunks.collect()
 }
 
-pub fn hunks(old_lines: &[&str], new_lines: &[&str], edits: &[Edit]) -> Vec<Hunk> {
+pub fn hunks(old_lines: &[&str], new_lines: &[&str], edits: &[LineEdit]) -> Vec<Hunk> {
     let row = |(old, new): (Option<u32>, Option<u32>)| {
         let text =
             new.map(|line| new_lines[line as usize - 1]).or_else(|| old.map(|line| old_lines[line as usize - 1]));
@@ -201,7 +201,8 @@ mod tests {
 
     #[test]
     fn old_lines_stand_opposite_the_edits_that_they_touch() {
-        let edits = [Edit { old: 0..0, new: 0..2 }, Edit { old: 3..5, new: 5..5 }, Edit { old: 7..9, new: 7..10 }];
+        let edits =
+            [LineEdit { old: 0..0, new: 0..2 }, LineEdit { old: 3..5, new: 5..5 }, LineEdit { old: 7..9, new: 7..10 }];
         let opposites = [0..1, 3..4, 2..6, 8..9, 9..10].map(|old| opposite(&edits, old));
         assert_eq!(opposites, [2..3, 5..5, 4..6, 7..10, 10..11]);
     }

@@ -1,6 +1,6 @@
 //! One file of a review. Its versions stay on the JavaScript heap, and its rows are computed when asked for.
 
-use super::api::{self, Content, FileBody, Hunk, Row, Side, Status};
+use super::api::{self, Content, FileBody, FileStatus, Hunk, Row, Side};
 use super::{diff, markdown};
 use crate::sys::{Bytes, pace};
 use crate::util::text::{self, decode};
@@ -24,12 +24,12 @@ pub enum Body {
 }
 
 #[derive(Clone)]
-pub struct Version {
+pub struct FileVersion {
     pub mode: u32,
     pub body: Body,
 }
 
-impl Version {
+impl FileVersion {
     pub fn of(bytes: impl Into<Bytes>) -> Self {
         Self { mode: REGULAR, body: Body::Bytes(bytes.into()) }
     }
@@ -44,11 +44,11 @@ impl Version {
 
 /// A file as it was read.
 #[derive(Clone, Default)]
-pub struct Source {
+pub struct FileSource {
     pub path: String,
     pub old_path: Option<String>,
-    pub old: Option<Version>,
-    pub new: Option<Version>,
+    pub old: Option<FileVersion>,
+    pub new: Option<FileVersion>,
     pub patch: Option<FilePatch>,
     pub conflicted: bool,
     /// To be read whole, not as changes. Its `old` is the last round's text, where that differs.
@@ -57,8 +57,8 @@ pub struct Source {
     pub notes: Vec<String>,
 }
 
-impl Source {
-    pub fn version(&self, side: Side) -> Option<&Version> {
+impl FileSource {
+    pub fn version(&self, side: Side) -> Option<&FileVersion> {
         if side == Side::Old { self.old.as_ref() } else { self.new.as_ref() }
     }
 
@@ -103,27 +103,27 @@ impl Source {
             .collect()
     }
 
-    fn status(&self) -> Status {
+    fn status(&self) -> FileStatus {
         match (&self.old, &self.new) {
-            _ if self.conflicted => Status::Conflicted,
-            (None, _) if self.is_document => Status::Unchanged,
-            (None, _) => Status::Added,
-            (_, None) => Status::Deleted,
-            _ if self.old_path.is_some() => Status::Renamed,
-            _ => Status::Modified,
+            _ if self.conflicted => FileStatus::Conflicted,
+            (None, _) if self.is_document => FileStatus::Unchanged,
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            _ if self.old_path.is_some() => FileStatus::Renamed,
+            _ => FileStatus::Modified,
         }
     }
 }
 
-pub struct File {
+pub struct ReviewFile {
     pub summary: api::File,
-    pub source: Source,
+    pub source: FileSource,
     pub digest: String,
-    pub edits: Vec<diff::Edit>,
+    pub edits: Vec<diff::LineEdit>,
 }
 
-impl File {
-    pub async fn new(id: u32, source: Source, ignore_whitespace: bool) -> Self {
+impl ReviewFile {
+    pub async fn new(id: u32, source: FileSource, ignore_whitespace: bool) -> Self {
         let summary = api::File {
             id,
             path: source.path.clone(),
@@ -176,14 +176,14 @@ impl File {
                     summary.notes.extend(long_lines_note(old_lines.iter().chain(&new_lines).copied()));
                     summary.generated |=
                         !source.is_document && new_lines.iter().take(5).any(|line| says_generated(line));
-                    pace::breathe().await;
+                    pace::yield_if_due().await;
                     if source.is_markdown {
                         match markdown::over_limit(&new) {
                             Some(note) => summary.notes.push(note),
                             None => summary.content = Content::Markdown,
                         }
                     }
-                    if summary.status == Status::Unchanged {
+                    if summary.status == FileStatus::Unchanged {
                         (1..=new_lines.len() as u32)
                             .filter(|_| summary.content != Content::Markdown)
                             .map(|line| (Some(line), Some(line)))
@@ -192,7 +192,7 @@ impl File {
                         self.edits = diff::edits(&old_lines, &new_lines, ignore_whitespace);
                         if source.old.is_some() && source.new.is_some() {
                             summary.notes.extend(invisible_changes(&old, &new, self.edits.is_empty()));
-                            let bytes = |side| source.version(side).and_then(Version::bytes);
+                            let bytes = |side| source.version(side).and_then(FileVersion::bytes);
                             if old == new && bytes(Side::Old) != bytes(Side::New) {
                                 summary.notes.push("Only the encoding or the byte order mark changed.".into());
                             }
@@ -222,7 +222,7 @@ impl File {
             Vec::new()
         } else if source.patch.is_some() {
             source.patch_rows()
-        } else if self.summary.status == Status::Unchanged {
+        } else if self.summary.status == FileStatus::Unchanged {
             let row = |(line, text)| Row { old: Some(line), new: Some(line), text, words: Vec::new() };
             vec![Hunk { rows: source.numbered(Side::New).into_iter().map(row).collect() }]
         } else {
@@ -234,10 +234,10 @@ impl File {
     pub async fn body(&self) -> FileBody {
         let mut hunks = self.hunks();
         for (old, new) in hunks.iter_mut().flat_map(|hunk| diff::replaced_pairs(&mut hunk.rows)) {
-            pace::breathe().await;
+            pace::yield_if_due().await;
             diff::mark_words(old, new);
         }
-        pace::breathe().await;
+        pace::yield_if_due().await;
         let is_shown = matches!(self.summary.content, Content::Text | Content::Markdown);
         let new = self.source.new.as_ref().filter(|_| is_shown).and_then(|_| self.source.text(Side::New));
         FileBody {

@@ -43,8 +43,10 @@ pub fn render(text: &str) -> Rendered {
     if over_limit(text).is_some() {
         return Rendered { html: format!("<pre>{}</pre>", escape(text)), headings: Vec::new() };
     }
-    let mut writer =
-        Writer { line_starts: text.match_indices('\n').map(|(index, _)| index + 1).collect(), ..Writer::default() };
+    let mut writer = HtmlWriter {
+        line_starts: text.match_indices('\n').map(|(index, _)| index + 1).collect(),
+        ..HtmlWriter::default()
+    };
     TextMergeWithOffset::new(parser(text).into_offset_iter())
         .for_each(|(event, range)| writer.take(event, range.start));
     let mut output = String::new();
@@ -54,7 +56,7 @@ pub fn render(text: &str) -> Rendered {
 }
 
 #[derive(Default)]
-struct Writer<'a> {
+struct HtmlWriter<'a> {
     line_starts: Vec<usize>,
     events: Vec<Event<'a>>,
     headings: Vec<Heading>,
@@ -66,7 +68,7 @@ struct Writer<'a> {
     in_code: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> HtmlWriter<'a> {
     fn take(&mut self, event: Event<'a>, offset: usize) {
         let prefixed = |name: &str| format!("{ID_PREFIX}note-{name}").into();
         match event {

@@ -156,8 +156,8 @@ pub trait Extension {
     fn can_ask(&self) -> bool;
 
     /// A request from the page, past the token, Host and Origin checks. `route` is like `api/ask`.
-    async fn page(&self, route: &str, request: server::Request) -> Option<server::Request>;
+    async fn page(&self, route: &str, request: server::HttpRequest) -> Option<server::HttpRequest>;
 
     /// A request outside `/r/`, with nothing checked. `port` is the server's own.
-    async fn outside(&self, request: server::Request, port: u16) -> Option<server::Request>;
+    async fn outside(&self, request: server::HttpRequest, port: u16) -> Option<server::HttpRequest>;
 }

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::api::{Anchor, AnchorState, Comment, Lines, Match, Matches, Placed, Side, View};
-use super::file::{File, Source, Version};
-use super::load::{self, Loaded};
+use super::api::{Anchor, AnchorState, Comment, Lines, Match, Matches, Placed, Side, ViewOptions};
+use super::file::{FileSource, FileVersion, ReviewFile};
+use super::load::{self, LoadedFiles};
 use super::request::{Request, Subject};
 use super::saved::{Opposite, Round, RoundFile};
 use super::{anchor, diff};
@@ -15,21 +15,21 @@ use crate::sys::pace;
 
 const MAX_MATCHES: usize = 1000;
 
-type Place = (Option<u32>, Option<Lines>, AnchorState);
+type Position = (Option<u32>, Option<Lines>, AnchorState);
 
 pub struct Revision {
     pub number: u32,
     /// Everything but its `sources`, which have become the files.
-    pub loaded: Loaded,
+    pub loaded: LoadedFiles,
     /// What the page lists: `all`, or only what changed since the last look.
-    pub files: Rc<[File]>,
-    pub all: Rc<[File]>,
+    pub files: Rc<[ReviewFile]>,
+    pub all: Rc<[ReviewFile]>,
     /// The draft is placed again after each keystroke, and placing reads the whole file.
-    places: RefCell<Vec<(Anchor, Place)>>,
+    places: RefCell<Vec<(Anchor, Position)>>,
 }
 
 impl Revision {
-    pub async fn read(number: u32, request: &Request, view: &View, rounds: &RoundFile) -> Result<Self> {
+    pub async fn read(number: u32, request: &Request, view: &ViewOptions, rounds: &RoundFile) -> Result<Self> {
         let mut loaded = load::load(&request.subject, view, &request.directory).await?;
         // An answer never changes, so it has nothing to be compared with.
         let has_looked = rounds.last.number > 0 && !matches!(request.subject, Subject::Answers { .. });
@@ -40,7 +40,7 @@ impl Revision {
         let last_seen = |path: &str| {
             let seen = rounds.last.files.get(path)?;
             let bytes = pack.as_ref()?.slice(seen.packed.clone()?);
-            (bytes.digest() == seen.digest).then(|| Version::of(bytes))
+            (bytes.digest() == seen.digest).then(|| FileVersion::of(bytes))
         };
         let has_changed =
             |path: &str, digest: &str| rounds.last.files.get(path).is_none_or(|seen| seen.digest != digest);
@@ -48,21 +48,21 @@ impl Revision {
         for source in sources.iter_mut().filter(|source| source.is_document) {
             source.old = last_seen(&source.path).filter(|_| has_changed(&source.path, &source.digest()));
         }
-        let measure = async |sources: Vec<Source>| {
+        let measure = async |sources: Vec<FileSource>| {
             let mut files = Vec::new();
             for (source, id) in sources.into_iter().zip(0..) {
-                let mut file = File::new(id, source, view.ignore_whitespace).await;
+                let mut file = ReviewFile::new(id, source, view.ignore_whitespace).await;
                 file.summary.changed_since_last_look = has_looked.then(|| has_changed(&file.source.path, &file.digest));
                 files.push(file);
-                pace::breathe().await;
+                pace::yield_if_due().await;
             }
-            Rc::<[File]>::from(files)
+            Rc::<[ReviewFile]>::from(files)
         };
         let all = measure(sources).await;
         let mut files = all.clone();
         if loaded.view.since_last_look {
             let changed = all.iter().filter(|file| file.summary.changed_since_last_look == Some(true));
-            let mut sources: Vec<Source> = pace::collect(changed.map(|file| file.source.clone())).await;
+            let mut sources: Vec<FileSource> = pace::collect(changed.map(|file| file.source.clone())).await;
             sources.extend(
                 left_the_diff(&loaded, &all, rounds)
                     .await
@@ -70,10 +70,11 @@ impl Revision {
                     .filter(|source| has_changed(&source.path, &source.digest())),
             );
             for source in &mut sources {
-                pace::breathe().await;
+                pace::yield_if_due().await;
                 let mode = source.new.as_ref().or(source.old.as_ref()).map(|version| version.mode);
                 if let Some(seen) = last_seen(&source.path) {
-                    (source.old, source.old_path) = (Some(Version { mode: mode.unwrap_or(seen.mode), ..seen }), None);
+                    (source.old, source.old_path) =
+                        (Some(FileVersion { mode: mode.unwrap_or(seen.mode), ..seen }), None);
                 } else if rounds.last.files.get(&source.path).is_some_and(|seen| seen.digest == super::file::DELETED) {
                     source.old = None;
                 }
@@ -85,12 +86,12 @@ impl Revision {
         Ok(Self { number, loaded, files, all, places: RefCell::default() })
     }
 
-    fn file(&self, path: &str) -> Option<&File> {
+    fn file(&self, path: &str) -> Option<&ReviewFile> {
         let renamed = || self.files.iter().find(|file| file.source.old_path.as_deref() == Some(path));
         self.files.iter().find(|file| file.source.path == path).or_else(renamed)
     }
 
-    fn file_in_any_view(&self, path: &str) -> Option<&File> {
+    fn file_in_any_view(&self, path: &str) -> Option<&ReviewFile> {
         self.file(path).or_else(|| self.all.iter().find(|file| file.source.path == path))
     }
 
@@ -136,7 +137,7 @@ impl Revision {
         Placed { comment: comment.clone(), file, lines, state, round: None }
     }
 
-    fn remembered_place(&self, anchor: &Anchor) -> Place {
+    fn remembered_place(&self, anchor: &Anchor) -> Position {
         let remembered = self.places.borrow().iter().find(|(known, _)| known == anchor).map(|(_, place)| *place);
         remembered.unwrap_or_else(|| {
             let place = self.find_place(anchor);
@@ -145,7 +146,7 @@ impl Revision {
         })
     }
 
-    fn find_place(&self, anchor: &Anchor) -> Place {
+    fn find_place(&self, anchor: &Anchor) -> Position {
         let Some(file) = self.file_in_any_view(&anchor.path) else {
             return (None, None, AnchorState::Gone);
         };
@@ -180,21 +181,21 @@ impl Revision {
                 matches.truncate(MAX_MATCHES);
                 return Matches { matches, truncated: true };
             }
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         Matches { matches, truncated: false }
     }
 }
 
 /// The files of the last round that have since been reverted, committed or removed, as they are now.
-async fn left_the_diff(loaded: &Loaded, all: &[File], rounds: &RoundFile) -> Vec<Source> {
+async fn left_the_diff(loaded: &LoadedFiles, all: &[ReviewFile], rounds: &RoundFile) -> Vec<FileSource> {
     let Some(snapshot) = loaded.snapshot.as_ref().filter(|_| loaded.shows_disk) else { return Vec::new() };
     let listed: BTreeSet<&String> = pace::collect(all.iter().map(|file| &file.source.path)).await;
     let (mut sources, budget) = (Vec::new(), Cell::new(load::MAX_TOTAL_BYTES));
     for path in rounds.last.files.keys().filter(|path| !listed.contains(path)) {
         let new = load::read_from_disk(&snapshot.root, path.as_bytes(), &budget).await;
-        sources.push(Source { path: path.clone(), new, ..Source::default() });
-        pace::breathe().await;
+        sources.push(FileSource { path: path.clone(), new, ..FileSource::default() });
+        pace::yield_if_due().await;
     }
     sources
 }

@@ -17,7 +17,7 @@ fn resolve(directory: &str, word: &str) -> String {
 }
 
 /// The path that `word` names, if something is there. A name may really start with `@`.
-async fn existing(directory: &str, word: &str) -> Option<(String, fs::Kind)> {
+async fn existing(directory: &str, word: &str) -> Option<(String, fs::FileKind)> {
     for candidate in [resolve(directory, word), path::resolve(directory, word)] {
         if let Ok(found) = fs::metadata(&candidate).await {
             return Some((candidate, found.kind));
@@ -61,7 +61,7 @@ pub async fn diff(arguments: &Arguments, directory: &str) -> Result<Request> {
         // In a sentence, `tests` is a word and `./tests` a directory.
         let is_alone = arguments.words.len() == 1;
         match existing(directory, word).await {
-            Some((found, fs::Kind::Directory)) if reviewed.is_none() && (is_alone || looks_like_a_path(word)) => {
+            Some((found, fs::FileKind::Directory)) if reviewed.is_none() && (is_alone || looks_like_a_path(word)) => {
                 reviewed = Some(found)
             }
             Some(_) if is_alone => {

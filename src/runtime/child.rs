@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 
-use crate::ask::bridge::client::Client;
+use crate::ask::bridge::client::BridgeClient;
 use crate::ask::bridge::offer::offer;
-use crate::ask::session::Seat;
+use crate::ask::session::SessionHandle;
 use crate::review::Caller;
 use crate::sys::fs::{self, RemovedOnDrop};
 use crate::sys::process::{Child, Command, Exit, Handle};
@@ -31,13 +31,13 @@ const DRAIN_MS: u64 = 500;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub seat: Option<&'a Seat>,
+    pub session_handle: Option<&'a SessionHandle>,
     pub caller: &'a dyn Caller,
     pub departures: &'a Tasks,
 }
 
 /// What differs between our own child and Plannotator.
-pub trait Dialect {
+pub trait ChildProtocol {
     /// Of the child's environment variables.
     const PREFIX: &str;
 
@@ -46,18 +46,18 @@ pub trait Dialect {
     /// A line of the child's stdout.
     async fn line(&self, line: String, child: &Handle);
     /// Runs from when the child listens until it exits.
-    async fn watch(&self, _server: &Client<'_>) {}
+    async fn watch(&self, _server: &BridgeClient<'_>) {}
     /// Asks the child to end.
     fn dismiss(child: &Child);
 }
 
-pub struct Ending {
+pub struct ChildExit {
     pub exit: Exit,
     /// Its last lines.
     pub stderr: String,
 }
 
-impl Ending {
+impl ChildExit {
     /// For a child that ended without a decision.
     pub fn error(&self, program: &str) -> Error {
         let how = match (&self.exit.signal, self.exit.code) {
@@ -79,44 +79,44 @@ struct Ready {
 }
 
 /// Runs the child to its exit. However this future ends, neither the child nor anything that it started is left.
-pub async fn run<D: Dialect>(command: Command, dialect: &D, context: Context<'_>) -> Result<Ending> {
+pub async fn run<D: ChildProtocol>(command: Command, protocol: &D, context: Context<'_>) -> Result<ChildExit> {
     let directory = path::join(&[&env::temp_directory(), &format!("signoff-{}", random::token(12))]);
     let _directory = RemovedOnDrop::new(&directory);
     fs::create_private_directory(&directory).await?;
     let (ready_file, token) = (path::join(&[&directory, "ready.jsonl"]), random::token(32));
     let mut settings = vec![("READY_FILE", ready_file.as_str())];
-    if context.seat.is_some() {
+    if context.session_handle.is_some() {
         let bridge = [("SESSION_BRIDGE_HOST", "opencode"), ("SESSION_BRIDGE_MODES", "turn,transient")];
         settings.extend(bridge.into_iter().chain([("SESSION_BRIDGE_TOKEN", token.as_str())]));
     }
     let command =
         settings.iter().fold(command, |command, (name, value)| command.env(&format!("{}_{name}", D::PREFIX), value));
 
-    let mut running = Running::<D> { child: Some(command.own_group().piped_stdin().spawn()?), context, dialect };
+    let mut running = RunningChild::<D> { child: Some(command.own_group().piped_stdin().spawn()?), context, protocol };
     let child = running.child.as_mut().expect("it was just set");
-    dialect.start(child);
+    protocol.start(child);
     let connect = async {
         let ready = time::timeout(READY_TIMEOUT_MS, read_ready(&ready_file)).await;
         let ready = ready.ok_or_else(|| Error::new("The review's server did not start within five minutes."))?;
         let announce = context.caller.ready(&ready.url, ready.port.unwrap_or_default());
-        let server = ready.port.filter(|_| !ready.is_remote).map(|port| Client { port, token: &token });
+        let server = ready.port.filter(|_| !ready.is_remote).map(|port| BridgeClient { port, token: &token });
         let talk = async {
-            let Some((server, seat)) = server.as_ref().zip(context.seat) else { return };
-            futures::join!(offer(seat, server), dialect.watch(server));
+            let Some((server, session_handle)) = server.as_ref().zip(context.session_handle) else { return };
+            futures::join!(offer(session_handle, server), protocol.watch(server));
         };
         futures::join!(announce, talk);
         std::future::pending().await
     };
-    race(read_to_exit(child, running.dialect), connect).await
+    race(read_to_exit(child, running.protocol), connect).await
 }
 
-struct Running<'a, D: Dialect> {
+struct RunningChild<'a, D: ChildProtocol> {
     child: Option<Child>,
     context: Context<'a>,
-    dialect: &'a D,
+    protocol: &'a D,
 }
 
-impl<D: Dialect> Drop for Running<'_, D> {
+impl<D: ChildProtocol> Drop for RunningChild<'_, D> {
     /// Gives a child that is still there time to tell its page. Dropping a `Child` kills its group.
     fn drop(&mut self) {
         if let Some(child) = self.child.take() {
@@ -126,11 +126,11 @@ impl<D: Dialect> Drop for Running<'_, D> {
     }
 }
 
-async fn read_to_exit(child: &mut Child, dialect: &impl Dialect) -> Result<Ending> {
+async fn read_to_exit(child: &mut Child, protocol: &impl ChildProtocol) -> Result<ChildExit> {
     let Child { stdout, stderr, handle, .. } = child;
     let last_lines = RefCell::new(VecDeque::new());
     let read_stderr = async {
-        let mut lines = Lines::new(stderr);
+        let mut lines = LineReader::new(stderr);
         while let Ok(Some(line)) = lines.next().await {
             let mut last_lines = last_lines.borrow_mut();
             // The URL is a secret, and an error can reach the model.
@@ -146,11 +146,11 @@ async fn read_to_exit(child: &mut Child, dialect: &impl Dialect) -> Result<Endin
     // A line may be a decision, whose delivery is seen through even if the child dies meanwhile.
     let is_on_line = std::cell::Cell::new(false);
     let read_stdout = async {
-        let mut lines = Lines::new(stdout);
+        let mut lines = LineReader::new(stdout);
         while let Some(line) = lines.next().await? {
             is_on_line.set(true);
             let _done = OnDrop(|| is_on_line.set(false));
-            dialect.line(line, handle).await;
+            protocol.line(line, handle).await;
         }
         Ok(())
     };
@@ -163,7 +163,7 @@ async fn read_to_exit(child: &mut Child, dialect: &impl Dialect) -> Result<Endin
         Ok::<_, Error>(((), ()))
     };
     race(async { futures::try_join!(read_stdout, read_stderr) }, given_up).await?;
-    Ok(Ending { exit: handle.wait().await?, stderr: Vec::from(last_lines.into_inner()).join("\n") })
+    Ok(ChildExit { exit: handle.wait().await?, stderr: Vec::from(last_lines.into_inner()).join("\n") })
 }
 
 async fn read_ready(file: &str) -> Ready {
@@ -182,14 +182,14 @@ fn first_ready(text: &str) -> Option<Ready> {
 }
 
 /// A stream, line by line.
-pub struct Lines<'a> {
+pub struct LineReader<'a> {
     reader: &'a mut Reader,
     buffer: Vec<u8>,
     /// How much of `buffer` is known to hold no line end.
     searched: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineReader<'a> {
     pub fn new(reader: &'a mut Reader) -> Self {
         Self { reader, buffer: Vec::new(), searched: 0 }
     }

@@ -13,7 +13,7 @@ use futures::lock::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::child::{self, Context, Dialect, Lines};
+use super::child::{self, ChildProtocol, Context, LineReader};
 use crate::review::{self, Caller, Outcome, Request, Sending, Viewer};
 use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, path, shim, stdio, time};
@@ -35,7 +35,7 @@ enum FromChild {
 }
 
 /// What [`Caller::deliver`] gave.
-type Receipt = Result<Vec<String>, String>;
+type DeliveryResult = Result<Vec<String>, String>;
 
 fn line_of(message: &impl Serialize) -> String {
     serde_json::to_string(message).expect("these types have a JSON form")
@@ -48,7 +48,7 @@ struct Parent<'a> {
     result: RefCell<Option<Result<Outcome>>>,
 }
 
-impl Dialect for Parent<'_> {
+impl ChildProtocol for Parent<'_> {
     const PREFIX: &'static str = "SIGNOFF";
 
     fn start(&self, child: &Child) {
@@ -64,7 +64,7 @@ impl Dialect for Parent<'_> {
             }
             Ok(FromChild::Failed(message)) => drop(self.result.borrow_mut().get_or_insert(Err(Error::new(message)))),
             Ok(FromChild::Deliver(outcome)) => {
-                let receipt: Receipt = self.caller.deliver(&outcome).await.map_err(|error| error.to_string());
+                let receipt: DeliveryResult = self.caller.deliver(&outcome).await.map_err(|error| error.to_string());
                 self.result.replace(receipt.is_ok().then_some(Ok(*outcome)));
                 child.write(&(line_of(&receipt) + "\n"));
             }
@@ -139,7 +139,7 @@ impl Caller for Relay {
     }
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
-        let receipt: Option<Receipt> = self.ask(&FromChild::Deliver(Box::new(outcome.clone()))).await;
+        let receipt: Option<DeliveryResult> = self.ask(&FromChild::Deliver(Box::new(outcome.clone()))).await;
         receipt.unwrap_or_else(|| Err("OpenCode has gone.".into())).map_err(Error::new)
     }
 
@@ -160,7 +160,7 @@ pub async fn serve_for_parent(viewer: Rc<dyn Viewer>) -> Result<()> {
     }
     AS_RUNTIME.into_iter().for_each(env::remove);
     let mut stdin = stdio::stdin();
-    let mut lines = Lines::new(&mut stdin);
+    let mut lines = LineReader::new(&mut stdin);
     let request = serde_json::from_str(&lines.next().await?.ok_or_else(misuse)?)
         .map_err(|_| Error::usage("`serve` takes its request from the OpenCode plugin of the same version."))?;
     stdio::print(&line_of(&FromChild::Started));

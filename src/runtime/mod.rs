@@ -10,12 +10,12 @@ use async_trait::async_trait;
 
 pub use self::cli::serve_for_parent;
 use crate::Result;
-use crate::ask::bridge::gate::Invitation;
+use crate::ask::bridge::gate::BridgeGrant;
 use crate::ask::bridge::offer::offer;
 use crate::ask::bridge::protocol::Modes;
 use crate::ask::hub::Hub;
 use crate::ask::routes::Routes;
-use crate::ask::session::{Seat, Sessions};
+use crate::ask::session::{SessionHandle, Sessions};
 use crate::feature::Services;
 use crate::options::Runtime;
 use crate::review::{Caller, Outcome, Request, Viewer};
@@ -49,43 +49,51 @@ impl InPlugin {
 #[async_trait(?Send)]
 impl Viewer for InPlugin {
     async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
-        let seat = self.sessions.seat(&request);
-        let context = child::Context { seat: seat.as_ref(), caller: &*caller, departures: &self.departures };
+        let session_handle = self.sessions.session_handle(&request);
+        let context =
+            child::Context { session_handle: session_handle.as_ref(), caller: &*caller, departures: &self.departures };
         match self.services.options.review.as_ref().map(|review| review.runtime) {
             Some(Runtime::Cli) => cli::show(&request, context).await,
             Some(Runtime::Plannotator) if plannotator::can_show(&request) => {
                 plannotator::show(&request, context, &self.services.ledgers.trees).await
             }
-            _ => show_embedded(request, caller, seat).await,
+            _ => show_embedded(request, caller, session_handle).await,
         }
     }
 }
 
-async fn show_embedded(request: Request, caller: Rc<dyn Caller>, seat: Option<Seat>) -> Result<Outcome> {
-    let Some(seat) = seat else { return Routes { hub: None, invitation: None }.serve(request, caller).await };
+async fn show_embedded(
+    request: Request,
+    caller: Rc<dyn Caller>,
+    session_handle: Option<SessionHandle>,
+) -> Result<Outcome> {
+    let Some(session_handle) = session_handle else {
+        return Routes { hub: None, grant: None }.serve(request, caller).await;
+    };
     let hub = Rc::new(Hub::new(request.title(), Modes::BOTH));
-    alongside(Routes { hub: Some(hub.clone()), invitation: None }.serve(request, caller), offer(&seat, &*hub)).await
+    alongside(Routes { hub: Some(hub.clone()), grant: None }.serve(request, caller), offer(&session_handle, &*hub))
+        .await
 }
 
 /// The `signoff` program's viewer, with the session of whichever host started it.
 pub struct Standalone {
-    invitation: Result<Option<Invitation>>,
+    grant: Result<Option<BridgeGrant>>,
 }
 
 impl Standalone {
     pub fn from_environment() -> Self {
-        Self { invitation: Invitation::take() }
+        Self { grant: BridgeGrant::take() }
     }
 }
 
 #[async_trait(?Send)]
 impl Viewer for Standalone {
     async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
-        let invitation = self.invitation.clone().unwrap_or_else(|error| {
+        let grant = self.grant.clone().unwrap_or_else(|error| {
             crate::sys::stdio::report(&format!("signoff: Ask is off. {error}"));
             None
         });
-        let hub = invitation.as_ref().map(|invitation| Rc::new(Hub::new(request.title(), invitation.modes)));
-        Routes { hub, invitation }.serve(request, caller).await
+        let hub = grant.as_ref().map(|grant| Rc::new(Hub::new(request.title(), grant.modes)));
+        Routes { hub, grant }.serve(request, caller).await
     }
 }

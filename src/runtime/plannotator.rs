@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::child::{self, Context, Dialect};
-use crate::ask::bridge::client::Client;
+use super::child::{self, ChildProtocol, Context};
+use crate::ask::bridge::client::BridgeClient;
 use crate::model::Decision;
 use crate::review::{Caller, Outcome, Request, Subject};
 use crate::session::ledger::Trees;
@@ -62,7 +62,7 @@ fn invocation(request: &Request, iso: fn(u64) -> String) -> (Vec<String>, Option
 /// What any of its commands prints.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Verdict {
+struct PlannotatorResult {
     decision: Option<Decision>,
     approved: Option<bool>,
     feedback: Option<String>,
@@ -73,7 +73,7 @@ struct Verdict {
 }
 
 fn outcome(line: &str, request: &Request) -> Result<Outcome> {
-    let verdict: Verdict = serde_json::from_str(line)?;
+    let verdict: PlannotatorResult = serde_json::from_str(line)?;
     let mut feedback = verdict.feedback.filter(|_| !verdict.nothing_to_send).unwrap_or_default().trim().to_owned();
     let decision = match (verdict.decision, verdict.approved) {
         (None, None) => return Err(Error::new("it names no decision")),
@@ -103,7 +103,7 @@ struct Plannotator<'a> {
     last_json: RefCell<Option<String>>,
 }
 
-impl Dialect for Plannotator<'_> {
+impl ChildProtocol for Plannotator<'_> {
     const PREFIX: &'static str = "PLANNOTATOR";
 
     fn start(&self, child: &Child) {
@@ -118,7 +118,7 @@ impl Dialect for Plannotator<'_> {
     }
 
     /// Follows the number of unsent comments, on a build that tells it.
-    async fn watch(&self, server: &Client<'_>) {
+    async fn watch(&self, server: &BridgeClient<'_>) {
         let mut known = 0;
         while let Ok((_, status)) = server.call("/api/host/status", None, 0).await
             && let Some(count) =

@@ -25,7 +25,7 @@ async fn prune_session(directory: &str) {
         Err(_) if !path::file_name(directory).starts_with("ses_") => return,
         _ => {}
     }
-    if !fs::link_metadata(directory).await.is_ok_and(|found| found.kind == fs::Kind::Directory) {
+    if !fs::link_metadata(directory).await.is_ok_and(|found| found.kind == fs::FileKind::Directory) {
         return;
     }
     let names = fs::list(directory).await.unwrap_or_default();
@@ -33,7 +33,7 @@ async fn prune_session(directory: &str) {
     for entry in names.iter().map(|name| path::join(&[directory, name])) {
         if is_old_directory(&entry).await {
             subdirectories.push(entry);
-        } else if !is_old(&entry, fs::Kind::File).await {
+        } else if !is_old(&entry, fs::FileKind::File).await {
             return;
         }
     }
@@ -45,19 +45,19 @@ async fn prune_session(directory: &str) {
     let must_stay = text.map_or(true, |text| text.is_some_and(|text| may_hold_unsent(&text)));
     files(directory, |name| !(must_stay && name == LEDGER)).await;
     // A new, empty one is about to get its first file.
-    if !names.is_empty() || is_old(directory, fs::Kind::Directory).await {
+    if !names.is_empty() || is_old(directory, fs::FileKind::Directory).await {
         let _ = fs::remove_directory(directory).await;
     }
 }
 
 /// Whether `directory` holds only old files. Rewriting one, as the check does its log, leaves the directory's own time.
 async fn is_old_directory(directory: &str) -> bool {
-    if !is_old(directory, fs::Kind::Directory).await {
+    if !is_old(directory, fs::FileKind::Directory).await {
         return false;
     }
     let Ok(names) = fs::list(directory).await else { return false };
     for name in names {
-        if !is_old(&path::join(&[directory, &name]), fs::Kind::File).await {
+        if !is_old(&path::join(&[directory, &name]), fs::FileKind::File).await {
             return false;
         }
     }

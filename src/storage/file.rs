@@ -41,7 +41,7 @@ pub async fn load<T: Stored>(path: &str) -> Result<Loaded<T>> {
         Err(error) if error.is("ENOENT") => return Ok(Loaded::Missing),
         result => result?,
     };
-    pace::breathe().await;
+    pace::yield_if_due().await;
     match parse(&bytes.to_vec()) {
         Ok(value) => Ok(Loaded::Found(value)),
         Err(reason) => {
@@ -59,19 +59,19 @@ pub async fn save<T: Stored>(path: &str, value: &T) -> Result<()> {
         #[serde(flatten)]
         value: &'a T,
     }
-    pace::breathe().await;
+    pace::yield_if_due().await;
     let json = serde_json::to_string(&Versioned { version: T::VERSION, value })?;
     fs::write_private(path, json.as_str()).await.map_err(|error| error.context(format!("Could not save {path}")))
 }
 
 fn parse<T: Stored>(bytes: &[u8]) -> Result<T> {
     #[derive(Deserialize)]
-    struct Header {
+    struct VersionField {
         version: u32,
     }
     let damaged = |error: serde_json::Error| Error::new(format!("is damaged ({error})"));
     let text = crate::util::text::decode(bytes).unwrap_or_default();
-    if serde_json::from_str::<Header>(&text).map_err(damaged)?.version > T::VERSION {
+    if serde_json::from_str::<VersionField>(&text).map_err(damaged)?.version > T::VERSION {
         return Err(Error::new("is from a newer version of signoff"));
     }
     serde_json::from_str(&text).map_err(damaged)

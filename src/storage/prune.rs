@@ -9,13 +9,13 @@ const MAX_AGE_MS: u64 = 30 * DAY_MS;
 pub async fn files(directory: &str, chosen: impl Fn(&str) -> bool) {
     for name in fs::list(directory).await.unwrap_or_default().iter().filter(|name| chosen(name)) {
         let file = path::join(&[directory, name]);
-        if is_old(&file, fs::Kind::File).await {
+        if is_old(&file, fs::FileKind::File).await {
             let _ = fs::remove(&file).await;
         }
     }
 }
 
-pub async fn is_old(file: &str, kind: fs::Kind) -> bool {
+pub async fn is_old(file: &str, kind: fs::FileKind) -> bool {
     fs::link_metadata(file).await.is_ok_and(|found| found.kind == kind && is_past(found))
 }
 

@@ -28,7 +28,7 @@ impl Bytes {
         for part in parts {
             joined.set(&part.0, offset);
             offset += part.0.length();
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         Self(joined)
     }

@@ -35,7 +35,7 @@ impl From<&[u8]> for Path {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     File,
     Directory,
     Symlink,
@@ -44,7 +44,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Metadata {
-    pub kind: Kind,
+    pub kind: FileKind,
     pub size: u64,
     pub modified_ms: f64,
     /// The permission bits.
@@ -60,10 +60,10 @@ async fn inspect(function: &str, path: Path) -> Result<Metadata> {
     let number = |key| stats.get(key).number().unwrap_or_default();
     let mode = number("mode") as u32;
     let kind = match mode & 0o170_000 {
-        0o100_000 => Kind::File,
-        0o040_000 => Kind::Directory,
-        0o120_000 => Kind::Symlink,
-        _ => Kind::Other,
+        0o100_000 => FileKind::File,
+        0o040_000 => FileKind::Directory,
+        0o120_000 => FileKind::Symlink,
+        _ => FileKind::Other,
     };
     Ok(Metadata { kind, size: number("size") as u64, modified_ms: number("mtimeMs"), mode: mode & 0o7777 })
 }
@@ -83,7 +83,7 @@ pub async fn read(path: impl Into<Path>, limit: usize) -> Result<Bytes> {
     let path = path.into();
     let found = metadata(path.clone()).await?;
     let name = || path.0.string().unwrap_or_else(|| "the file".into());
-    if found.kind != Kind::File {
+    if found.kind != FileKind::File {
         return Err(Error::new(format!("{} is not a regular file", name())));
     }
     if found.size > limit as u64 {
@@ -134,7 +134,7 @@ pub async fn replace(path: &str, content: impl Into<Bytes>, mode: u32) -> Result
     let content = content.into();
     let temporary = format!("{path}.{}.tmp", crate::util::text::hex(&random::bytes(4)));
     let _leftover = RemovedOnDrop::new(&temporary);
-    let file = File::open(&temporary, "wx", mode).await?;
+    let file = OpenFile::open(&temporary, "wx", mode).await?;
     file.write(&content).await?;
     file.handle.call_async("sync", &[]).await?;
     file.close().await?;
@@ -199,12 +199,12 @@ impl RemovedOnDrop {
 }
 
 /// A file that is written piece by piece.
-pub struct File {
+pub struct OpenFile {
     handle: Js,
     _open: Owned,
 }
 
-impl File {
+impl OpenFile {
     /// Creates or empties a file that only the user may read.
     pub async fn create_private(path: &str) -> Result<Self> {
         Self::open(path, "w", PRIVATE_FILE).await

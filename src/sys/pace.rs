@@ -14,19 +14,19 @@ thread_local! {
 
 /// Call this in every iteration of a long loop, and before a costly step.
 /// It pauses for a turn of the event loop once the slice has run out, as it has after any long wait.
-pub async fn breathe() {
+pub async fn yield_if_due() {
     if now_ms().abs_diff(SLICE_START_MS.get()) >= SLICE_MS {
         sleep(0).await;
         SLICE_START_MS.set(now_ms());
     }
 }
 
-/// [`Iterator::collect`], with a [`breathe`] after each item.
+/// [`Iterator::collect`], with a [`yield_if_due`] after each item.
 pub async fn collect<T, C: Default + Extend<T>>(items: impl IntoIterator<Item = T>) -> C {
     let mut collected = C::default();
     for item in items {
         collected.extend([item]);
-        breathe().await;
+        yield_if_due().await;
     }
     collected
 }

@@ -114,7 +114,7 @@ impl Command {
 
     /// Runs to the end. More than `limit` bytes on stdout is an error.
     pub async fn output(&self, input: Option<&str>, limit: usize) -> Result<Output> {
-        pace::breathe().await;
+        pace::yield_if_due().await;
         let mut child = Self { piped_stdin: input.is_some(), ..self.clone() }.spawn()?;
         if let Some(input) = input {
             child.write(input);

@@ -15,17 +15,18 @@ use crate::{Error, Result};
 
 pub struct Server {
     pub port: u16,
-    requests: Events<Request>,
+    requests: Events<HttpRequest>,
     _listening: [Owned; 2],
 }
 
 impl Server {
     /// Port 0 takes any free one. A port in use is an error with code `EADDRINUSE`.
     pub async fn listen(port: u16) -> Result<Self> {
-        pace::breathe().await;
+        pace::yield_if_due().await;
         let server = builtin("node:http").call("createServer", &[])?;
         ignore_errors(&server);
-        let requests = Events::new(&server, &["request"], |_, [incoming, outgoing]| Request::new(incoming, outgoing));
+        let requests =
+            Events::new(&server, &["request"], |_, [incoming, outgoing]| HttpRequest::new(incoming, outgoing));
         let start = Events::new(&server, &["listening", "error"], |name, [error, _]| match name {
             "listening" => Ok(()),
             _ => Err(error.into_error()),
@@ -37,13 +38,13 @@ impl Server {
         Ok(Self { port, requests, _listening: listening })
     }
 
-    pub async fn accept(&mut self) -> Option<Request> {
+    pub async fn accept(&mut self) -> Option<HttpRequest> {
         self.requests.next().await
     }
 }
 
 /// A request and its response. The response ends when this is dropped.
-pub struct Request {
+pub struct HttpRequest {
     pub method: String,
     /// Without the query, and not decoded.
     pub path: String,
@@ -53,7 +54,7 @@ pub struct Request {
     closed: Shared<LocalBoxFuture<'static, ()>>,
 }
 
-impl Request {
+impl HttpRequest {
     fn new(incoming: Js, outgoing: Js) -> Self {
         let target = incoming.text("url");
         let (path, query) = target.split_once('?').unwrap_or((&target, ""));
@@ -139,7 +140,7 @@ impl Request {
     }
 }
 
-impl Drop for Request {
+impl Drop for HttpRequest {
     fn drop(&mut self) {
         self.end();
     }

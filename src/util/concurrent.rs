@@ -10,9 +10,9 @@ pub fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) 
     select(Box::pin(first), Box::pin(second)).map(|ended| ended.factor_first().0)
 }
 
-/// The output of `work`, or `None` if `patience` ends first.
-pub fn within<T>(patience: impl Future<Output = ()>, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
-    race(work.map(Some), patience.map(|()| None))
+/// The output of `work`, or `None` if `deadline` ends first.
+pub fn within<T>(deadline: impl Future<Output = ()>, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+    race(work.map(Some), deadline.map(|()| None))
 }
 
 /// `work`, with `background` running for as long as both last.

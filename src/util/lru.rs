@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 pub const LIMIT: usize = 256;
 
 /// A map that drops what has not been used for longest.
-pub struct Recent<T> {
+pub struct LruMap<T> {
     entries: BTreeMap<String, (u64, T)>,
     uses: u64,
 }
 
-impl<T> Default for Recent<T> {
+impl<T> Default for LruMap<T> {
     fn default() -> Self {
         Self { entries: BTreeMap::new(), uses: 0 }
     }
 }
 
-impl<T> Recent<T> {
+impl<T> LruMap<T> {
     pub fn get(&mut self, session: &str) -> Option<&mut T> {
         self.uses += 1;
         let (used, value) = self.entries.get_mut(session)?;
@@ -28,7 +28,7 @@ impl<T> Recent<T> {
         self.insert_sparing(session, value, |_| false);
     }
 
-    /// [`Recent::insert`], which drops nothing that `is_in_use`.
+    /// [`LruMap::insert`], which drops nothing that `is_in_use`.
     pub fn insert_sparing(&mut self, session: &str, value: T, is_in_use: impl Fn(&T) -> bool) {
         self.uses += 1;
         self.entries.insert(session.into(), (self.uses, value));
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_session_in_use_outlives_any_number_of_others() {
-        let mut recent = Recent::default();
+        let mut recent = LruMap::default();
         recent.insert("busy", 0);
         for number in 0..2 * LIMIT {
             recent.insert(&number.to_string(), number);

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::task::{Poll, Waker};
 
 #[derive(Default)]
-pub struct Watch<T> {
+pub struct Observable<T> {
     value: RefCell<T>,
     waiting: RefCell<Vec<Waker>>,
 }
 
-impl<T> Watch<T> {
+impl<T> Observable<T> {
     pub fn new(value: T) -> Self {
         Self { value: RefCell::new(value), waiting: RefCell::default() }
     }

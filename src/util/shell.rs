@@ -24,12 +24,12 @@ pub fn program_name(path: &str) -> &str {
 }
 
 /// One simple command, and what joined it to the one before.
-pub struct Step<'a> {
+pub struct SimpleCommand<'a> {
     pub joint: &'static str,
     pub text: &'a str,
 }
 
-impl Step<'_> {
+impl SimpleCommand<'_> {
     pub fn words(&self) -> Vec<String> {
         // A long script has been cut, perhaps inside quotes. In `.\check.ps1`, the backslash escapes nothing.
         let quoted = shlex::split(self.text).filter(|_| !self.text.contains(".\\"));
@@ -38,7 +38,7 @@ impl Step<'_> {
 }
 
 /// Splits at operators and line ends, but not inside quotes. Comments and here-documents are skipped.
-pub fn steps(script: &str) -> Vec<Step<'_>> {
+pub fn steps(script: &str) -> Vec<SimpleCommand<'_>> {
     let mut steps = Vec::new();
     let mut chars = script.char_indices().peekable();
     let (mut start, mut joint, mut previous) = (0, "; ", ' ');
@@ -68,7 +68,7 @@ pub fn steps(script: &str) -> Vec<Step<'_>> {
         let Some(next_joint) = next_joint else { continue };
         let text = script[start..at].trim();
         if !text.is_empty() {
-            steps.push(Step { joint, text });
+            steps.push(SimpleCommand { joint, text });
         }
         if !text.is_empty() || next_joint != "; " {
             joint = next_joint;
@@ -83,7 +83,7 @@ pub fn steps(script: &str) -> Vec<Step<'_>> {
         }
         start = chars.peek().map_or(script.len(), |&(at, _)| at);
     }
-    steps.push(Step { joint, text: script[start..].trim() });
+    steps.push(SimpleCommand { joint, text: script[start..].trim() });
     steps
 }
 

@@ -24,7 +24,7 @@ impl Comparison {
 
 /// A file on one side of a change.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Version {
+pub struct TreeEntry {
     /// From the top of the repository. Not always UTF-8.
     pub path: Vec<u8>,
     pub mode: u32,
@@ -34,8 +34,8 @@ pub struct Version {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
-    pub old: Option<Version>,
-    pub new: Option<Version>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 impl Change {
@@ -82,7 +82,7 @@ fn change<'a>(header: &[u8], paths: &mut impl Iterator<Item = &'a [u8]>) -> Opti
     let new_path = if status.starts_with(['R', 'C']) { paths.next().unwrap_or_default() } else { old_path };
     let version = |path: &[u8], mode, object: &str| {
         let mode = u32::from_str_radix(mode, 8).ok().filter(|&mode| mode != 0)?;
-        Some(Version {
+        Some(TreeEntry {
             path: path.to_vec(),
             mode,
             object: object.contains(|digit| digit != '0').then(|| object.into()),
@@ -100,8 +100,8 @@ mod tests {
     fn reads_renames_and_files_on_disk() {
         let changes: Vec<Change> =
             parse(b":100644 100755 aa 00 R090\0old name\0new\xff\0:100644 000000 bb 00 D\0gone\0").collect();
-        let old = Version { path: b"old name".to_vec(), mode: 0o100_644, object: Some("aa".into()) };
-        let new = Version { path: b"new\xff".to_vec(), mode: 0o100_755, object: None };
+        let old = TreeEntry { path: b"old name".to_vec(), mode: 0o100_644, object: Some("aa".into()) };
+        let new = TreeEntry { path: b"new\xff".to_vec(), mode: 0o100_755, object: None };
         assert_eq!(changes[0], Change { old: Some(old), new: Some(new) });
         assert_eq!((changes[1].path(), &changes[1].new), (&b"gone"[..], &None));
     }

@@ -131,7 +131,7 @@ mod tests {
 
         #[test]
         fn damaged_listings_give_only_paths_that_are_in_them(output in jumble(RECORDS)) {
-            let statuses = status::Status::of(&output).entries.into_iter().map(|entry| entry.path);
+            let statuses = status::GitStatus::of(&output).entries.into_iter().map(|entry| entry.path);
             for path in statuses.chain(changes::parse(output.as_bytes()).map(|change| change.path().to_vec())) {
                 prop_assert!(output.contains(str::from_utf8(&path).unwrap()));
             }

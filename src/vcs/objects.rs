@@ -34,7 +34,7 @@ impl Git {
                 Ok(size) => drop(objects.insert(id.to_owned(), Object::TooLarge(size))),
                 Err(_) => {}
             }
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         let request: String = pace::collect(wanted.iter().flat_map(|&(id, _)| [id, "\n"])).await;
         let output = self.run(&["cat-file", "--batch=%(objectname)"], Some(&request)).await?;
@@ -43,7 +43,7 @@ impl Git {
             let start = offset + id.len() + 1;
             objects.insert(id.to_owned(), Object::Content(output.slice(start..start + size)));
             offset = start + size + 1;
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         if offset != output.len() {
             return Err(Error::new("The repository changed while it was being read. Try again."));

@@ -10,11 +10,11 @@ pub struct FilePatch {
     pub old_mode: Option<u32>,
     pub new_mode: Option<u32>,
     pub binary: bool,
-    pub hunks: Vec<Hunk>,
+    pub hunks: Vec<PatchHunk>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Hunk {
+pub struct PatchHunk {
     pub lines: Vec<Line>,
 }
 
@@ -34,13 +34,13 @@ pub fn files(patch: &str) -> impl Iterator<Item = FilePatch> {
 }
 
 /// Hunks with no file header, as in GitHub's `patch` field.
-pub fn hunks(patch: &str) -> Vec<Hunk> {
+pub fn hunks(patch: &str) -> Vec<PatchHunk> {
     read_hunks(&mut patch.lines().peekable())
 }
 
-type Lines<'a> = std::iter::Peekable<std::str::Lines<'a>>;
+type PatchLines<'a> = std::iter::Peekable<std::str::Lines<'a>>;
 
-fn next_file(lines: &mut Lines) -> Option<FilePatch> {
+fn next_file(lines: &mut PatchLines) -> Option<FilePatch> {
     let mut file = FilePatch::default();
     loop {
         if let Some(names) = lines.next_if(|line| line.starts_with("diff --git ")) {
@@ -59,7 +59,7 @@ fn next_file(lines: &mut Lines) -> Option<FilePatch> {
     Some(file)
 }
 
-fn read_git_header(names: &str, lines: &mut Lines, file: &mut FilePatch) {
+fn read_git_header(names: &str, lines: &mut PatchLines, file: &mut FilePatch) {
     // Both names are the same here, so they part in the middle; or else later lines give them.
     let middle = names.len() / 2;
     if let (Some(old), Some(new)) = (names.get(..middle), names.get(middle + 1..)) {
@@ -92,7 +92,7 @@ fn read_git_header(names: &str, lines: &mut Lines, file: &mut FilePatch) {
 }
 
 /// Reads a `---` and a `+++` line, if they come next.
-fn read_names(lines: &mut Lines, file: &mut FilePatch) -> bool {
+fn read_names(lines: &mut PatchLines, file: &mut FilePatch) -> bool {
     let mut name = |marker: &str| {
         let rest = &lines.next_if(|line| line.starts_with(marker))?[marker.len()..];
         // A date may follow a tab.
@@ -139,11 +139,11 @@ fn unquote(name: &str) -> String {
 /// The lines that a hunk has still to give on one side.
 type Span = std::ops::Range<u32>;
 
-fn read_hunks(lines: &mut Lines) -> Vec<Hunk> {
+fn read_hunks(lines: &mut PatchLines) -> Vec<PatchHunk> {
     let mut hunks = Vec::new();
     while let Some((mut old, mut new)) = lines.peek().and_then(|line| hunk_header(line)) {
         lines.next();
-        let mut hunk = Hunk::default();
+        let mut hunk = PatchHunk::default();
         while let Some(line) = lines.peek() {
             let (old, new) = match line.as_bytes().first() {
                 Some(b'\\') => (None, None),

@@ -5,16 +5,16 @@ use crate::Result;
 use crate::sys::pace;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Status {
+pub struct GitStatus {
     /// `None` before the first commit.
     pub head: Option<String>,
     /// `None` when detached.
     pub branch: Option<String>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<StatusEntry>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub struct StatusEntry {
     /// The two letters of the short format, such as ` M`, `R ` or `??`.
     pub code: String,
     /// From the top of the repository. Not always UTF-8.
@@ -23,7 +23,7 @@ pub struct Entry {
     pub conflicted: bool,
 }
 
-impl Entry {
+impl StatusEntry {
     /// The path, and for a rename the old one too.
     pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
         std::iter::once(&self.path).chain(&self.renamed_from).map(Vec::as_slice)
@@ -41,7 +41,7 @@ impl Entry {
 
 impl Git {
     /// One process, for the whole repository. Every flag overrules a setting that would change the result.
-    pub async fn status(&self) -> Result<Status> {
+    pub async fn status(&self) -> Result<GitStatus> {
         let arguments = [
             "status",
             "--porcelain=v2",
@@ -56,15 +56,15 @@ impl Git {
     }
 }
 
-/// One part of a [`Status`].
+/// One part of a [`GitStatus`].
 pub enum Record {
     Head(Option<String>),
     Branch(Option<String>),
-    Entry(Entry),
+    Entry(StatusEntry),
 }
 
 #[cfg(test)]
-impl Status {
+impl GitStatus {
     pub fn of(output: &str) -> Self {
         let mut status = Self::default();
         status.extend(parse(output.as_bytes()));
@@ -72,7 +72,7 @@ impl Status {
     }
 }
 
-impl Extend<Record> for Status {
+impl Extend<Record> for GitStatus {
     fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
         for record in records {
             match record {
@@ -107,7 +107,7 @@ fn record<'a>(line: &[u8], rest: &mut impl Iterator<Item = &'a [u8]>) -> Option<
         (b'#', b"branch.oid") => Some(Record::Head(value(b"(initial)"))),
         (b'#', b"branch.head") => Some(Record::Branch(value(b"(detached)"))),
         (b'#', _) => None,
-        (kind, code) => Some(Record::Entry(Entry {
+        (kind, code) => Some(Record::Entry(StatusEntry {
             code: if kind == b'?' { "??".into() } else { String::from_utf8_lossy(code).replace('.', " ") },
             path: last.to_vec(),
             renamed_from: (kind == b'2').then(|| rest.next().unwrap_or_default().to_vec()),
@@ -126,7 +126,7 @@ mod tests {
             1 .M N... 100644 100644 100644 a a my notes.txt\0\
             2 R. N... 100644 100644 100644 a a R100 문서/new.md\0? old.md\0\
             u UU N... 100644 100644 100644 100644 a b c both.rs\0? fresh file\0";
-        let status = Status::of(output);
+        let status = GitStatus::of(output);
         assert_eq!((status.head.as_deref(), status.branch), (Some("abc"), None));
         let entries: Vec<_> =
             status.entries.iter().map(|entry| (entry.code.as_str(), str::from_utf8(&entry.path).unwrap())).collect();

@@ -28,7 +28,7 @@ export type Code = "agent_busy" | "ask_in_flight" | "session_blocked" | "session
 /**
  * `GET api/ask/events`, as server-sent events. The first has every exchange.
  */
-export type Update = { status: Status, canInterrupt: boolean, 
+export type Update = { status: Availability, canInterrupt: boolean, 
 /**
  * Every exchange, oldest first.
  */
@@ -37,9 +37,9 @@ ids: Array<number>, changed: Array<Exchange>, };
 /**
  * `busy`: in a turn that is not ours. `blocked`: waiting in a tool call for a review.
  */
-export type Status = "ready" | "busy" | "blocked" | "gone";
+export type Availability = "ready" | "busy" | "blocked" | "gone";
 
-export type Exchange = { id: number, question: string, anchor: Anchor | null, stage: Stage, quick: boolean, 
+export type Exchange = { id: number, question: string, anchor: Anchor | null, stage: ExchangeStage, quick: boolean, 
 /**
  * Each tool's name once, the latest last.
  */
@@ -49,7 +49,7 @@ tools: Array<string>, answer: string,
  */
 html: string, problem: Problem | null, };
 
-export type Stage = "waiting" | "answering" | "stopping" | "ended";
+export type ExchangeStage = "waiting" | "answering" | "stopping" | "ended";
 
 /**
  * Why an exchange has no whole answer. With no code, it was stopped.

@@ -1,8 +1,8 @@
 // The panel's state: the server's conversation, and the question being typed.
 import { useEffect, useState } from "preact/hooks";
-import type { Exchange, Status, Update } from "./api";
+import type { Availability, Exchange, Update } from "./api";
 
-type Conversation = { exchanges: Exchange[]; status: Status; canInterrupt: boolean; isConnected: boolean };
+type Conversation = { exchanges: Exchange[]; status: Availability; canInterrupt: boolean; isConnected: boolean };
 
 export function useConversation() {
   const [conversation, setConversation] = useState<Conversation>({

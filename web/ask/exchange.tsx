@@ -5,11 +5,11 @@ import type { Anchor } from "../api";
 import { parse } from "../document/markup";
 import { Banner, Button } from "../parts/controls";
 import { describePlace } from "../words";
-import type { BusyPolicy, Exchange, Status } from "./api";
+import type { Availability, BusyPolicy, Exchange } from "./api";
 
 export function ExchangeView(props: {
   exchange: Exchange;
-  status: Status;
+  status: Availability;
   canAsk: boolean;
   canInterrupt: boolean;
   onRetry(policy: BusyPolicy | null): void;

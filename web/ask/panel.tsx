@@ -5,12 +5,12 @@ import { Banner, Button } from "../parts/controls";
 import { IconButton } from "../parts/icon";
 import { messageOf, request } from "../request";
 import { coversLines } from "../state/quotes";
-import type { BusyPolicy, Exchange, Status } from "./api";
+import type { Availability, BusyPolicy, Exchange } from "./api";
 import { useConversation, useUnsentText } from "./conversation";
 import { ExchangeView, Subject } from "./exchange";
 import "./ask.css";
 
-const STATUS: Record<Status, { label: string; tone: string }> = {
+const STATUS: Record<Availability, { label: string; tone: string }> = {
   ready: { label: "Ready", tone: "success" },
   busy: { label: "Agent is working", tone: "warning" },
   blocked: { label: "Quick answers only", tone: "info" },

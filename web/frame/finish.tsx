@@ -1,6 +1,6 @@
 // The last step: a general comment, an agent, and exactly what will be sent.
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Preview, Verdict } from "../api";
+import type { DecisionRequest, Preview } from "../api";
 import { SaveState } from "../comments/editor";
 import { Banner, Dialog, isSubmitKey, Output } from "../parts/controls";
 import { CopyButton } from "../parts/copy";
@@ -20,7 +20,7 @@ export function FinishDialog({ intent }: { intent: Intent }) {
   const [failure, setFailure] = useState<unknown>(null);
   const post = intent === "post";
   const decision = intent === "approve" ? "approved" : "annotated";
-  const verdict: Verdict = { decision, feedback: null, agent: agent || null, post };
+  const verdict: DecisionRequest = { decision, feedback: null, agent: agent || null, post };
   const preview = usePreview(verdict);
   const count = writtenComments().length;
   const canSubmit = !sending && (intent !== "send" || count > 0);
@@ -79,7 +79,7 @@ export function FinishDialog({ intent }: { intent: Intent }) {
 }
 
 /** Asked for again whenever the saved draft changes, since that is what the server writes it from. */
-function usePreview(verdict: Verdict) {
+function usePreview(verdict: DecisionRequest) {
   const [text, setText] = useState<string | null>(null);
   useEffect(() => {
     const asking = new AbortController();

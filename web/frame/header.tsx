@@ -1,5 +1,5 @@
 import { askAbout } from "../actions";
-import type { Check } from "../api";
+import type { CheckSummary } from "../api";
 import { Button } from "../parts/controls";
 import { Icon, IconButton } from "../parts/icon";
 import { writtenComments } from "../state/draft";
@@ -61,7 +61,7 @@ export function Header() {
 }
 
 /** The whole result scrolls away with the top of the files; this leads back to it. */
-function CheckBadge({ check }: { check: Check }) {
+function CheckBadge({ check }: { check: CheckSummary }) {
   const show = () => document.getElementById("content")?.scrollTo({ top: 0 });
   return (
     <button type="button" class={`badge ${toneOf(check)}`} title={check.command} onClick={show}>

@@ -1,5 +1,5 @@
 // What stands above the files: the check, notes, and the comments that belong to no file shown.
-import type { Check } from "../api";
+import type { CheckSummary } from "../api";
 import { CommentBox } from "../comments/box";
 import { Banner, Button, Output } from "../parts/controls";
 import { Icon } from "../parts/icon";
@@ -26,12 +26,12 @@ export function Overview() {
   );
 }
 
-export function toneOf({ passed, stale, warnings }: Check) {
+export function toneOf({ passed, stale, warnings }: CheckSummary) {
   if (stale) return "warning";
   return passed ? (warnings.length > 0 ? "warning" : "success") : "danger";
 }
 
-function CheckResult({ check }: { check: Check }) {
+function CheckResult({ check }: { check: CheckSummary }) {
   const { command, passed, stale, output, warnings } = check;
   const tone = toneOf(check);
   return (

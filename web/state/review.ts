@@ -1,5 +1,5 @@
 // Keeping up with the server: its events, other views of the files, and the decision.
-import type { Delivered, PageEvent, Review, Verdict, View } from "../api";
+import type { DecisionRequest, Delivered, PageEvent, Review, ViewOptions } from "../api";
 import { messageOf, request } from "../request";
 import { fetchBodies, filesInView, retryFailedBodies } from "./bodies";
 import { receiveDraft, saveDraft } from "./draft";
@@ -87,7 +87,7 @@ function catchUp(revision: number) {
 }
 
 /** Reads the files again, in the same view unless `changes` say otherwise. */
-export function changeView(changes: Partial<View> = {}) {
+export function changeView(changes: Partial<ViewOptions> = {}) {
   load(async () => {
     update({ refreshing: true });
     // New comments name lines of the files as they are shown now.
@@ -107,7 +107,7 @@ async function adopt(review: Review) {
 }
 
 /** Throws where the decision was not delivered, which leaves the review open. */
-export async function decide(verdict: Verdict) {
+export async function decide(verdict: DecisionRequest) {
   const failure = await saveDraft();
   if (failure) throw new Error(`A comment is not saved, so nothing was sent. ${failure}`);
   const { notes } = await request<Delivered>("api/decision", verdict);

@@ -1,19 +1,19 @@
 //! The server's half: one question at a time, from the page to whichever host is polling.
 //! Time is an input. Call [`Broker::advance`] after any other input, and at [`Broker::deadline`].
 
-use super::protocol::{Ask, Command, ErrorCode, Event, Mode, Modes, Poll, Progress, Status};
+use super::protocol::{Ask, Availability, BridgeCommand, BridgeEvent, ErrorCode, Mode, Modes, Poll, Progress};
 use crate::ask::api::{BusyPolicy, Code, Problem};
 
 const RESEND_MS: u64 = 5_000;
 /// How long a `cancel` or an `interrupt` may go unanswered.
-const PATIENCE_MS: u64 = 15_000;
+const TIMEOUT_MS: u64 = 15_000;
 const SILENCE_MS: u64 = 30_000;
 /// The pause before asking again, when a host said `ready` and then refused as `busy`.
 const RETRY_MS: u64 = 250;
 
 /// What has become of the current question.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum News {
+pub enum AnswerUpdate {
     Waiting,
     Asked(Mode),
     Progress(Progress),
@@ -26,7 +26,7 @@ pub struct Broker {
     /// Keeps this review's ids apart from others' at a host that serves many.
     id_prefix: String,
     ids_made: u32,
-    status: Status,
+    status: Availability,
     modes: Modes,
     interruptible: bool,
     /// Until the host's first request, `status` and `modes` are guesses.
@@ -36,13 +36,13 @@ pub struct Broker {
     is_closed: bool,
     polls_opened: u64,
     open_poll: Option<u64>,
-    question: Option<Question>,
+    question: Option<PendingQuestion>,
     /// The command that has not been acknowledged, and when to send it next.
-    pending: Option<(Command, u64)>,
-    news: Vec<News>,
+    pending: Option<(BridgeCommand, u64)>,
+    news: Vec<AnswerUpdate>,
 }
 
-struct Question {
+struct PendingQuestion {
     text: String,
     policy: Option<BusyPolicy>,
     phase: Phase,
@@ -60,7 +60,7 @@ impl Broker {
         Self {
             id_prefix,
             ids_made: 0,
-            status: Status::Ready,
+            status: Availability::Ready,
             modes,
             interruptible: true,
             has_heard: false,
@@ -75,8 +75,8 @@ impl Broker {
         }
     }
 
-    pub fn status(&self) -> Status {
-        if self.is_silent || self.is_closed { Status::Gone } else { self.status }
+    pub fn status(&self) -> Availability {
+        if self.is_silent || self.is_closed { Availability::Gone } else { self.status }
     }
 
     pub fn can_interrupt(&self) -> bool {
@@ -94,7 +94,7 @@ impl Broker {
     /// False if another question is under way.
     pub fn ask(&mut self, text: String, policy: Option<BusyPolicy>) -> bool {
         let is_free = self.question.is_none();
-        self.question.get_or_insert(Question { text, policy, phase: Phase::Waiting { not_before_ms: 0 } });
+        self.question.get_or_insert(PendingQuestion { text, policy, phase: Phase::Waiting { not_before_ms: 0 } });
         is_free
     }
 
@@ -103,9 +103,9 @@ impl Broker {
             None | Some(Phase::Cancelling { .. }) => {}
             Some(Phase::Asked { id, .. }) if self.pending.is_none() => {
                 let id = id.clone();
-                self.pending = Some((Command::Cancel { ask_id: id.clone() }, 0));
-                self.enter(Phase::Cancelling { id, until_ms: now_ms + PATIENCE_MS });
-                self.news.push(News::Stopping);
+                self.pending = Some((BridgeCommand::Cancel { ask_id: id.clone() }, 0));
+                self.enter(Phase::Cancelling { id, until_ms: now_ms + TIMEOUT_MS });
+                self.news.push(AnswerUpdate::Stopping);
             }
             // A host that did get the question learns of this when its `started` is refused.
             Some(_) => self.end(Err(Problem::of(None))),
@@ -143,14 +143,14 @@ impl Broker {
         self.pending.as_ref().is_some_and(|(_, due_ms)| *due_ms <= now_ms)
     }
 
-    pub fn take_due(&mut self, now_ms: u64) -> Option<Command> {
+    pub fn take_due(&mut self, now_ms: u64) -> Option<BridgeCommand> {
         let (command, due_ms) = self.pending.as_mut().filter(|(_, due_ms)| *due_ms <= now_ms)?;
         *due_ms = now_ms + RESEND_MS;
         Some(command.clone())
     }
 
     /// False if any event was about a question that is not the current one. The rest still apply.
-    pub fn receive(&mut self, events: Vec<Event>, now_ms: u64) -> bool {
+    pub fn receive(&mut self, events: Vec<BridgeEvent>, now_ms: u64) -> bool {
         self.hear(now_ms);
         let mut all_current = true;
         for event in events {
@@ -164,26 +164,26 @@ impl Broker {
         all_current || self.is_closed
     }
 
-    fn apply(&mut self, event: Event, now_ms: u64) {
+    fn apply(&mut self, event: BridgeEvent, now_ms: u64) {
         if event.ask_id().is_some() && !self.is_stopping() {
             self.pending = None;
         }
         match event {
-            Event::Status { status } => self.status = status,
-            Event::Started { .. } | Event::Unknown => {}
-            Event::Delta { text, .. } => self.progress(Progress::Text(text)),
-            Event::Tool { name, .. } => self.progress(Progress::Tool(name)),
-            Event::Done { answer, .. } => self.end(Ok(answer)),
-            Event::Error { code: ErrorCode::Busy, .. } if self.may_ask_again() => {
+            BridgeEvent::Status { status } => self.status = status,
+            BridgeEvent::Started { .. } | BridgeEvent::Unknown => {}
+            BridgeEvent::Delta { text, .. } => self.progress(Progress::Text(text)),
+            BridgeEvent::Tool { name, .. } => self.progress(Progress::Tool(name)),
+            BridgeEvent::Done { answer, .. } => self.end(Ok(answer)),
+            BridgeEvent::Error { code: ErrorCode::Busy, .. } if self.may_ask_again() => {
                 self.enter(Phase::Waiting { not_before_ms: now_ms + RETRY_MS });
-                self.news.push(News::Waiting);
+                self.news.push(AnswerUpdate::Waiting);
             }
-            Event::Error { code, message, .. } => self.end(Err(problem(code, message))),
-            Event::Interrupted { interrupt_id, ok, message } => {
+            BridgeEvent::Error { code, message, .. } => self.end(Err(problem(code, message))),
+            BridgeEvent::Interrupted { interrupt_id, ok, message } => {
                 if !matches!(self.phase(), Some(Phase::Interrupting { id, .. }) if *id == interrupt_id) {
                     return;
                 }
-                if ok || self.status == Status::Blocked {
+                if ok || self.status == Availability::Blocked {
                     self.pending = None;
                     self.enter(Phase::Waiting { not_before_ms: 0 });
                 } else {
@@ -194,21 +194,24 @@ impl Broker {
     }
 
     fn may_ask_again(&self) -> bool {
-        matches!(self.question, Some(Question { policy: Some(_), phase: Phase::Asked { has_progress: false, .. }, .. }))
+        matches!(
+            self.question,
+            Some(PendingQuestion { policy: Some(_), phase: Phase::Asked { has_progress: false, .. }, .. })
+        )
     }
 
     fn progress(&mut self, progress: Progress) {
-        if let Some(Question { phase: Phase::Asked { has_progress, .. }, .. }) = &mut self.question {
+        if let Some(PendingQuestion { phase: Phase::Asked { has_progress, .. }, .. }) = &mut self.question {
             *has_progress = true;
-            self.news.push(News::Progress(progress));
+            self.news.push(AnswerUpdate::Progress(progress));
         }
     }
 
     /// Does what time and the last input call for, and returns the news since the last call.
-    pub fn advance(&mut self, now_ms: u64) -> Vec<News> {
+    pub fn advance(&mut self, now_ms: u64) -> Vec<AnswerUpdate> {
         self.is_silent |= self.open_poll.is_none() && now_ms >= self.last_heard_ms + SILENCE_MS;
         match self.phase() {
-            _ if self.status() == Status::Gone => self.end(Err(Code::SessionGone.into())),
+            _ if self.status() == Availability::Gone => self.end(Err(Code::SessionGone.into())),
             Some(&Phase::Waiting { not_before_ms }) if self.has_heard && not_before_ms <= now_ms => {
                 self.enter(Phase::Waiting { not_before_ms: 0 });
                 self.dispatch(now_ms);
@@ -237,16 +240,16 @@ impl Broker {
     fn dispatch(&mut self, now_ms: u64) {
         let Some(question) = &mut self.question else { return };
         let mode = match self.modes {
-            Modes { turn: true, .. } if self.status != Status::Blocked => Mode::Turn,
+            Modes { turn: true, .. } if self.status != Availability::Blocked => Mode::Turn,
             Modes { transient: true, .. } => Mode::Transient,
             _ => return self.end(Err(Code::SessionBlocked.into())),
         };
-        if mode == Mode::Transient || self.status != Status::Busy {
+        if mode == Mode::Transient || self.status != Availability::Busy {
             let text = question.text.clone();
             let id = self.new_id();
-            self.pending = Some((Command::Ask(Ask { ask_id: id.clone(), text, mode }), 0));
+            self.pending = Some((BridgeCommand::Ask(Ask { ask_id: id.clone(), text, mode }), 0));
             self.enter(Phase::Asked { id, has_progress: false });
-            return self.news.push(News::Asked(mode));
+            return self.news.push(AnswerUpdate::Asked(mode));
         }
         match question.policy {
             Some(BusyPolicy::Wait) => {}
@@ -254,8 +257,8 @@ impl Broker {
                 // The user agreed to interrupt one turn, not whatever starts after it.
                 question.policy = Some(BusyPolicy::Wait);
                 let id = self.new_id();
-                self.pending = Some((Command::Interrupt { interrupt_id: id.clone() }, 0));
-                self.enter(Phase::Interrupting { id, until_ms: now_ms + PATIENCE_MS });
+                self.pending = Some((BridgeCommand::Interrupt { interrupt_id: id.clone() }, 0));
+                self.enter(Phase::Interrupting { id, until_ms: now_ms + TIMEOUT_MS });
             }
             _ => self.end(Err(Code::AgentBusy.into())),
         }
@@ -290,7 +293,7 @@ impl Broker {
     fn end(&mut self, result: Result<String, Problem>) {
         self.pending = None;
         if self.question.take().is_some() {
-            self.news.push(News::Ended(result));
+            self.news.push(AnswerUpdate::Ended(result));
         }
     }
 }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::offer::{Link, REFUSED};
-use super::protocol::{EVENT_PATH, Event, POLL_PATH, Poll, Reply};
+use super::protocol::{BridgeEvent, EVENT_PATH, POLL_PATH, Poll, Reply};
 use crate::sys::{loopback, time};
 use crate::{Error, Result};
 
@@ -12,12 +12,12 @@ const MAX_REPLY_BYTES: usize = 8 << 20;
 /// How much longer than it was asked to wait a server may take.
 const GRACE_MS: u64 = 10_000;
 
-pub struct Client<'a> {
+pub struct BridgeClient<'a> {
     pub port: u16,
     pub token: &'a str,
 }
 
-impl Client<'_> {
+impl BridgeClient<'_> {
     /// A POST, or a GET without a body.
     pub async fn call(&self, path: &str, body: Option<Value>, wait_ms: u64) -> Result<(u16, String)> {
         let body = body.map(|body| body.to_string());
@@ -34,7 +34,7 @@ impl Client<'_> {
 }
 
 #[async_trait(?Send)]
-impl Link for Client<'_> {
+impl Link for BridgeClient<'_> {
     async fn poll(&self, poll: &Poll) -> Result<Reply> {
         let (_, text) = self.call(POLL_PATH, Some(json!(poll)), poll.wait_ms()).await?;
         // A server without the route may give its page instead.
@@ -42,7 +42,7 @@ impl Link for Client<'_> {
             .map_err(|error| Error::from(error).context("its server's answer was not the bridge's"))
     }
 
-    async fn send(&self, events: &[Event]) -> Result<bool> {
+    async fn send(&self, events: &[BridgeEvent]) -> Result<bool> {
         Ok(self.call(EVENT_PATH, Some(json!({ "events": events })), 0).await?.0 == 200)
     }
 }

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, from_value, json};
 
-use super::broker::{Broker, News};
-use super::protocol::{ErrorCode, Event, LONGEST_POLL_MS, Modes, Poll, Progress};
+use super::broker::{AnswerUpdate, Broker};
+use super::protocol::{BridgeEvent, ErrorCode, LONGEST_POLL_MS, Modes, Poll, Progress};
 use super::responder::Responder;
 use crate::ask::api::BusyPolicy;
 use crate::testing::seeded;
@@ -45,7 +45,7 @@ proptest! {
     #[test]
     fn the_server_ends_each_question_exactly_once(moves in moves()) {
         let (mut broker, mut now, mut open) = (Broker::new("r".into(), Modes::BOTH, 0), 0, 0);
-        let ended = |news: Vec<News>| news.iter().filter(|news| matches!(news, News::Ended(_))).count() as i32;
+        let ended = |news: Vec<AnswerUpdate>| news.iter().filter(|news| matches!(news, AnswerUpdate::Ended(_))).count() as i32;
         for (kind, message, pause) in moves {
             match (kind, from_value::<Poll>(message.clone()), from_value(message)) {
                 (0, ..) => open += i32::from(broker.ask("why?".into(), Some(BusyPolicy::Interrupt))),
@@ -78,7 +78,7 @@ proptest! {
             while responder.has_events() {
                 let batch = responder.take_batch();
                 prop_assert!(!batch.is_empty());
-                for event in batch.into_iter().filter(|event| matches!(event, Event::Started { .. })) {
+                for event in batch.into_iter().filter(|event| matches!(event, BridgeEvent::Started { .. })) {
                     prop_assert!(!started.contains(&event));
                     started.push(event);
                 }

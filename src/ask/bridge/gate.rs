@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::protocol::{EVENT_PATH, Event, Modes, POLL_PATH, Poll, Reply};
+use super::protocol::{BridgeEvent, EVENT_PATH, Modes, POLL_PATH, Poll, Reply};
 use crate::ask::hub::Hub;
 use crate::sys::{env, random, server};
 use crate::util::concurrent::{OnDrop, race};
@@ -15,12 +15,12 @@ const MAX_BODY_CHARS: usize = 1_000_000;
 
 /// What the host that started this process said in the environment.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Invitation {
+pub struct BridgeGrant {
     token: String,
     pub modes: Modes,
 }
 
-impl Invitation {
+impl BridgeGrant {
     /// Reads the variables and erases them. `None` if no host offers a session.
     pub fn take() -> Result<Option<Self>> {
         let [token, host, modes] = ["TOKEN", "HOST", "MODES"].map(|name| {
@@ -44,19 +44,19 @@ impl Invitation {
     }
 }
 
-pub fn is_route(request: &server::Request) -> bool {
+pub fn is_route(request: &server::HttpRequest) -> bool {
     [POLL_PATH, EVENT_PATH].contains(&request.path.as_str())
 }
 
-pub fn refuse_as_absent(request: &server::Request) {
+pub fn refuse_as_absent(request: &server::HttpRequest) {
     refuse(request, 404, Some("session_bridge_unavailable"), "This review was not started with a session bridge.");
 }
 
-pub async fn serve(request: &server::Request, port: u16, invitation: &Invitation, hub: &Hub) {
+pub async fn serve(request: &server::HttpRequest, port: u16, grant: &BridgeGrant, hub: &Hub) {
     let is_local = |host: String| {
         ["localhost", "127.0.0.1", "[::1]"].iter().any(|name| host.eq_ignore_ascii_case(&format!("{name}:{port}")))
     };
-    let is_invited = |header: String| random::is_same_secret(&header, &format!("Bearer {}", invitation.token));
+    let is_invited = |header: String| random::is_same_secret(&header, &format!("Bearer {}", grant.token));
     if !request.header("host").is_some_and(is_local) {
         refuse(
             request,
@@ -76,7 +76,7 @@ pub async fn serve(request: &server::Request, port: u16, invitation: &Invitation
     }
 }
 
-async fn answer(request: &server::Request, hub: &Hub) -> Result<()> {
+async fn answer(request: &server::HttpRequest, hub: &Hub) -> Result<()> {
     // A character takes up to four bytes.
     let mut body: Value = request.json_body(4 * MAX_BODY_CHARS).await?;
     if body.to_string().chars().count() > MAX_BODY_CHARS {
@@ -86,7 +86,7 @@ async fn answer(request: &server::Request, hub: &Hub) -> Result<()> {
         long_poll(request, &parse(body)?, hub).await;
         return Ok(());
     }
-    let events: Vec<Event> = match body.get_mut("events") {
+    let events: Vec<BridgeEvent> = match body.get_mut("events") {
         Some(events) => parse(events.take())?,
         None => vec![parse(body)?],
     };
@@ -98,7 +98,7 @@ async fn answer(request: &server::Request, hub: &Hub) -> Result<()> {
     Ok(())
 }
 
-async fn long_poll(request: &server::Request, poll: &Poll, hub: &Hub) {
+async fn long_poll(request: &server::HttpRequest, poll: &Poll, hub: &Hub) {
     // If this future is dropped, the server is shutting down.
     let reply = std::cell::RefCell::new(Reply { closing: true, ..Reply::default() });
     let _answered = OnDrop(|| request.respond_json(200, &*reply.borrow()));
@@ -109,7 +109,7 @@ fn parse<T: DeserializeOwned>(body: Value) -> Result<T> {
     serde_json::from_value(body).map_err(|error| Error::from(error).context("The request is not the JSON expected"))
 }
 
-fn refuse(request: &server::Request, status: u16, code: Option<&str>, error: &str) {
+fn refuse(request: &server::HttpRequest, status: u16, code: Option<&str>, error: &str) {
     let mut body = json!({ "error": error });
     if let Some(code) = code {
         body["code"] = code.into();
@@ -122,8 +122,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_invitation_needs_a_long_token_and_a_known_host() {
-        let reason = |length, host| Invitation::new("t".repeat(length), host, None).unwrap_err().to_string();
+    fn an_grant_needs_a_long_token_and_a_known_host() {
+        let reason = |length, host| BridgeGrant::new("t".repeat(length), host, None).unwrap_err().to_string();
         assert!(reason(31, Some("pi")).contains("32 characters"));
         assert!(reason(32, Some("emacs")).contains("claude-code"));
         assert!(reason(32, None).contains("_HOST"));
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn the_default_mode_is_a_turn() {
-        let modes = |list| Invitation::new("t".repeat(32), Some("pi"), list).unwrap().modes;
+        let modes = |list| BridgeGrant::new("t".repeat(32), Some("pi"), list).unwrap().modes;
         assert_eq!(modes(None), Modes { turn: true, transient: false });
         assert_eq!(modes(Some("transient")), Modes { turn: false, transient: true });
         assert_eq!(modes(Some("turn, transient")), Modes::BOTH);

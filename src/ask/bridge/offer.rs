@@ -2,13 +2,13 @@
 
 use async_trait::async_trait;
 
-use super::protocol::{Event, LONGEST_POLL_MS, Modes, Poll, Reply};
+use super::protocol::{BridgeEvent, LONGEST_POLL_MS, Modes, Poll, Reply};
 use super::responder::{Responder, backoff_ms};
 use crate::Result;
-use crate::ask::session::Seat;
+use crate::ask::session::SessionHandle;
 use crate::sys::{log, time};
 use crate::util::concurrent::{alongside, race};
-use crate::util::observable::Watch;
+use crate::util::observable::Observable;
 
 /// The code of an error that trying again cannot mend, as from a server that has no bridge.
 pub const REFUSED: &str = "bridge_refused";
@@ -24,26 +24,31 @@ const SUPERSEDED_PAUSE_MS: u64 = 1_000;
 pub trait Link {
     async fn poll(&self, poll: &Poll) -> Result<Reply>;
     /// False if the server no longer wants the question that the events are about.
-    async fn send(&self, events: &[Event]) -> Result<bool>;
+    async fn send(&self, events: &[BridgeEvent]) -> Result<bool>;
 }
 
 /// Answers a review's questions until it closes or cannot be reached. Neither that nor dropping
 /// this future stops a turn that is running.
-pub async fn offer(seat: &Seat, link: &dyn Link) {
-    let responder = Watch::default();
-    let talk = race(poll(seat, link, &responder), send(link, &responder));
+pub async fn offer(session_handle: &SessionHandle, link: &dyn Link) {
+    let responder = Observable::default();
+    let talk = race(poll(session_handle, link, &responder), send(link, &responder));
     let work = async {
-        futures::join!(answer(seat, &responder), interrupt(seat, &responder), report(seat, &responder), seat.probe());
+        futures::join!(
+            answer(session_handle, &responder),
+            interrupt(session_handle, &responder),
+            report(session_handle, &responder),
+            session_handle.probe()
+        );
     };
     if let Err(error) = alongside(talk, work).await {
         log::warn(format!("A review goes on without Ask: {error}"));
     }
 }
 
-async fn poll(seat: &Seat, link: &dyn Link, responder: &Watch<Responder>) -> Result<()> {
+async fn poll(session_handle: &SessionHandle, link: &dyn Link, responder: &Observable<Responder>) -> Result<()> {
     loop {
         let reply = persist(async || {
-            let (status, wait_ms) = (Some(seat.status()), Some(LONGEST_POLL_MS as f64));
+            let (status, wait_ms) = (Some(session_handle.status()), Some(LONGEST_POLL_MS as f64));
             link.poll(&Poll { status, wait_ms, modes: Some(Modes::BOTH), interruptible: Some(true) }).await
         })
         .await?;
@@ -58,11 +63,11 @@ async fn poll(seat: &Seat, link: &dyn Link, responder: &Watch<Responder>) -> Res
     }
 }
 
-async fn send(link: &dyn Link, responder: &Watch<Responder>) -> Result<()> {
+async fn send(link: &dyn Link, responder: &Observable<Responder>) -> Result<()> {
     loop {
         responder.until(Responder::has_events).await;
         let batch = responder.change(Responder::take_batch);
-        let has_text = batch.iter().any(|event| matches!(event, Event::Delta { .. }));
+        let has_text = batch.iter().any(|event| matches!(event, BridgeEvent::Delta { .. }));
         let pause = time::sleep(if has_text { BATCH_MS } else { 0 });
         if !futures::join!(persist(async || link.send(&batch).await), pause).0? {
             responder.change(|responder| responder.refused(&batch));
@@ -82,39 +87,39 @@ async fn persist<T>(attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
     }
 }
 
-async fn answer(seat: &Seat, responder: &Watch<Responder>) {
+async fn answer(session_handle: &SessionHandle, responder: &Observable<Responder>) {
     loop {
         let ask = responder.find(|responder| responder.current().cloned()).await;
         let progress = |progress| responder.change(|responder| responder.progress(progress));
-        let result = seat.answer(&ask, &progress, responder.until(Responder::must_stop)).await;
+        let result = session_handle.answer(&ask, &progress, responder.until(Responder::must_stop)).await;
         responder.change(|responder| {
             // The status goes first, so that the server knows it when the next question comes.
-            responder.report(seat.status());
+            responder.report(session_handle.status());
             responder.finish(result);
         });
     }
 }
 
-async fn interrupt(seat: &Seat, responder: &Watch<Responder>) {
+async fn interrupt(session_handle: &SessionHandle, responder: &Observable<Responder>) {
     loop {
         let id = responder.find(|responder| responder.interrupt().cloned()).await;
-        let result = seat.interrupt().await.map_err(|error| error.to_string());
+        let result = session_handle.interrupt().await.map_err(|error| error.to_string());
         responder.change(|responder| {
-            responder.report(seat.status());
+            responder.report(session_handle.status());
             responder.interrupted(id, result);
         });
     }
 }
 
-async fn report(seat: &Seat, responder: &Watch<Responder>) {
-    let report = || responder.change(|responder| responder.report(seat.status()));
+async fn report(session_handle: &SessionHandle, responder: &Observable<Responder>) {
+    let report = || responder.change(|responder| responder.report(session_handle.status()));
     loop {
-        let status = seat.status();
+        let status = session_handle.status();
         report();
         // Said twice, as a poll that left earlier with the old status can arrive later.
-        if time::timeout(STATUS_REPEAT_MS, seat.leaves(status)).await.is_none() {
+        if time::timeout(STATUS_REPEAT_MS, session_handle.leaves(status)).await.is_none() {
             report();
-            seat.leaves(status).await;
+            session_handle.leaves(status).await;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::ask::api::Status;
+pub use crate::ask::api::Availability;
 
 pub const POLL_PATH: &str = "/api/ai/bridge/poll";
 pub const EVENT_PATH: &str = "/api/ai/bridge/event";
@@ -34,7 +34,7 @@ impl Modes {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Poll {
-    pub status: Option<Status>,
+    pub status: Option<Availability>,
     pub modes: Option<Modes>,
     pub wait_ms: Option<f64>,
     pub interruptible: Option<bool>,
@@ -49,7 +49,7 @@ impl Poll {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
-    pub commands: Vec<Command>,
+    pub commands: Vec<BridgeCommand>,
     pub features: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub closing: bool,
@@ -59,7 +59,7 @@ pub struct Reply {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Command {
+pub enum BridgeCommand {
     Ask(Ask),
     Cancel {
         ask_id: String,
@@ -82,9 +82,9 @@ pub struct Ask {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Event {
+pub enum BridgeEvent {
     Status {
-        status: Status,
+        status: Availability,
     },
     Started {
         ask_id: String,
@@ -120,7 +120,7 @@ pub enum Event {
     Unknown,
 }
 
-impl Event {
+impl BridgeEvent {
     pub fn ask_id(&self) -> Option<&str> {
         match self {
             Self::Started { ask_id }
@@ -148,18 +148,18 @@ pub enum ErrorCode {
 
 /// Why the host has no answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Failure {
+pub struct AskFailure {
     pub code: ErrorCode,
     pub message: Option<String>,
 }
 
-impl Failure {
+impl AskFailure {
     pub fn because(message: impl Into<String>) -> Self {
         Self { code: ErrorCode::Failed, message: Some(message.into()) }
     }
 }
 
-impl From<ErrorCode> for Failure {
+impl From<ErrorCode> for AskFailure {
     fn from(code: ErrorCode) -> Self {
         Self { code, message: None }
     }
@@ -181,10 +181,13 @@ mod tests {
     #[test]
     fn what_a_newer_peer_adds_is_tolerated() {
         let reply: Reply = from_value(json!({ "commands": [{ "type": "dance" }], "extra": 1 })).unwrap();
-        assert_eq!(reply.commands, [Command::Unknown]);
-        assert_eq!(from_value::<Event>(json!({ "type": "thought", "text": "hm" })).unwrap(), Event::Unknown);
+        assert_eq!(reply.commands, [BridgeCommand::Unknown]);
+        assert_eq!(
+            from_value::<BridgeEvent>(json!({ "type": "thought", "text": "hm" })).unwrap(),
+            BridgeEvent::Unknown
+        );
         let error = from_value(json!({ "type": "error", "askId": "a", "code": "overheated" })).unwrap();
-        assert!(matches!(error, Event::Error { code: ErrorCode::Failed, .. }));
+        assert!(matches!(error, BridgeEvent::Error { code: ErrorCode::Failed, .. }));
     }
 
     #[test]

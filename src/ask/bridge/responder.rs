@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::protocol::{Ask, Command, ErrorCode, Event, Failure, Progress, Reply, Status, TAKEN_OVER};
+use super::protocol::{
+    Ask, AskFailure, Availability, BridgeCommand, BridgeEvent, ErrorCode, Progress, Reply, TAKEN_OVER,
+};
 
 /// Far more than can still be on their way.
 const REMEMBERED_IDS: usize = 256;
@@ -18,7 +20,7 @@ pub struct Responder {
     /// Waits for `current`, which the server has given up on, to stop.
     next: Option<Ask>,
     interrupt: Option<String>,
-    outbox: VecDeque<Event>,
+    outbox: VecDeque<BridgeEvent>,
     server_knows_taken_over: bool,
 }
 
@@ -47,11 +49,11 @@ impl Responder {
         self.server_knows_taken_over |= reply.features.iter().any(|feature| feature == TAKEN_OVER);
         for command in reply.commands {
             match command {
-                Command::Ask(ask) if self.is_new(&ask.ask_id) => self.accept(ask),
-                Command::Interrupt { interrupt_id } if self.is_new(&format!("interrupt {interrupt_id}")) => {
+                BridgeCommand::Ask(ask) if self.is_new(&ask.ask_id) => self.accept(ask),
+                BridgeCommand::Interrupt { interrupt_id } if self.is_new(&format!("interrupt {interrupt_id}")) => {
                     self.interrupt = Some(interrupt_id);
                 }
-                Command::Cancel { ask_id } => {
+                BridgeCommand::Cancel { ask_id } => {
                     // A cancel may overtake its question, which must then not run.
                     self.is_new(&ask_id);
                     if !self.stop(&ask_id) {
@@ -73,7 +75,7 @@ impl Responder {
     }
 
     fn accept(&mut self, ask: Ask) {
-        self.outbox.push_back(Event::Started { ask_id: ask.ask_id.clone() });
+        self.outbox.push_back(BridgeEvent::Started { ask_id: ask.ask_id.clone() });
         if let Some(overtaken) = self.next.replace(ask) {
             self.abort(overtaken.ask_id);
         }
@@ -95,44 +97,44 @@ impl Responder {
     }
 
     fn abort(&mut self, ask_id: String) {
-        self.outbox.push_back(Event::Error { ask_id, code: ErrorCode::Aborted, message: None });
+        self.outbox.push_back(BridgeEvent::Error { ask_id, code: ErrorCode::Aborted, message: None });
     }
 
     pub fn progress(&mut self, progress: Progress) {
         let Some(current) = self.current.as_mut().filter(|current| !current.must_stop) else { return };
         let ask_id = current.ask.ask_id.clone();
         match progress {
-            Progress::Tool(name) => self.outbox.push_back(Event::Tool { ask_id, name }),
+            Progress::Tool(name) => self.outbox.push_back(BridgeEvent::Tool { ask_id, name }),
             Progress::Text(text) if current.streamed.len() + text.len() > MAX_ANSWER_BYTES => {}
             Progress::Text(text) => {
                 current.streamed += &text;
                 match self.outbox.back_mut() {
-                    Some(Event::Delta { ask_id: id, text: batched }) if *id == ask_id => *batched += &text,
-                    _ => self.outbox.push_back(Event::Delta { ask_id, text }),
+                    Some(BridgeEvent::Delta { ask_id: id, text: batched }) if *id == ask_id => *batched += &text,
+                    _ => self.outbox.push_back(BridgeEvent::Delta { ask_id, text }),
                 }
             }
         }
     }
 
-    pub fn finish(&mut self, result: Result<String, Failure>) {
+    pub fn finish(&mut self, result: Result<String, AskFailure>) {
         let Some(Current { ask: Ask { ask_id, .. }, streamed, .. }) = self.current.take() else { return };
         self.outbox.push_back(match result {
-            Ok(answer) => Event::Done { ask_id, answer: within_limit(answer) },
-            Err(Failure { code: ErrorCode::TakenOver, .. }) if !self.server_knows_taken_over => {
-                Event::Done { ask_id, answer: streamed + TAKEN_OVER_NOTE }
+            Ok(answer) => BridgeEvent::Done { ask_id, answer: within_limit(answer) },
+            Err(AskFailure { code: ErrorCode::TakenOver, .. }) if !self.server_knows_taken_over => {
+                BridgeEvent::Done { ask_id, answer: streamed + TAKEN_OVER_NOTE }
             }
-            Err(Failure { code, message }) => Event::Error { ask_id, code, message },
+            Err(AskFailure { code, message }) => BridgeEvent::Error { ask_id, code, message },
         });
         self.start_next();
     }
 
     pub fn interrupted(&mut self, interrupt_id: String, result: Result<(), String>) {
         self.interrupt.take_if(|waiting| *waiting == interrupt_id);
-        self.outbox.push_back(Event::Interrupted { interrupt_id, ok: result.is_ok(), message: result.err() });
+        self.outbox.push_back(BridgeEvent::Interrupted { interrupt_id, ok: result.is_ok(), message: result.err() });
     }
 
-    pub fn report(&mut self, status: Status) {
-        self.outbox.push_back(Event::Status { status });
+    pub fn report(&mut self, status: Availability) {
+        self.outbox.push_back(BridgeEvent::Status { status });
     }
 
     pub fn has_events(&self) -> bool {
@@ -141,15 +143,15 @@ impl Responder {
 
     /// The next events, to be sent until the server answers. They are about one question at most,
     /// since a refusal does not say which question it means.
-    pub fn take_batch(&mut self) -> Vec<Event> {
-        let first = self.outbox.iter().find_map(Event::ask_id);
+    pub fn take_batch(&mut self) -> Vec<BridgeEvent> {
+        let first = self.outbox.iter().find_map(BridgeEvent::ask_id);
         let length = self.outbox.iter().take_while(|event| event.ask_id().is_none_or(|id| Some(id) == first)).count();
         self.outbox.drain(..length).collect()
     }
 
     /// The server has answered `batch` with `ask_not_active`.
-    pub fn refused(&mut self, batch: &[Event]) {
-        if let Some(id) = batch.iter().find_map(Event::ask_id) {
+    pub fn refused(&mut self, batch: &[BridgeEvent]) {
+        if let Some(id) = batch.iter().find_map(BridgeEvent::ask_id) {
             self.stop(id);
         }
     }
@@ -173,11 +175,11 @@ mod tests {
     use super::super::protocol::Mode;
     use super::*;
 
-    fn ask(id: &str) -> Command {
-        Command::Ask(Ask { ask_id: id.into(), text: "why?".into(), mode: Mode::Turn })
+    fn ask(id: &str) -> BridgeCommand {
+        BridgeCommand::Ask(Ask { ask_id: id.into(), text: "why?".into(), mode: Mode::Turn })
     }
 
-    fn given(commands: &[Command]) -> Responder {
+    fn given(commands: &[BridgeCommand]) -> Responder {
         let mut responder = Responder::default();
         responder.receive(Reply { commands: commands.to_vec(), ..Reply::default() });
         responder
@@ -190,16 +192,19 @@ mod tests {
         for progress in [text("1"), text("2"), Progress::Tool("read".into()), text("3")] {
             responder.progress(progress);
         }
-        let delta = |text: &str| Event::Delta { ask_id: "a".into(), text: text.into() };
-        let tool = Event::Tool { ask_id: "a".into(), name: "read".into() };
-        assert_eq!(responder.take_batch(), [Event::Started { ask_id: "a".into() }, delta("12"), tool, delta("3")]);
+        let delta = |text: &str| BridgeEvent::Delta { ask_id: "a".into(), text: text.into() };
+        let tool = BridgeEvent::Tool { ask_id: "a".into(), name: "read".into() };
+        assert_eq!(
+            responder.take_batch(),
+            [BridgeEvent::Started { ask_id: "a".into() }, delta("12"), tool, delta("3")]
+        );
     }
 
     #[test]
     fn a_cancel_for_an_unknown_question_is_answered_and_keeps_it_from_running() {
-        let mut responder = given(&[Command::Cancel { ask_id: "a".into() }, ask("a")]);
+        let mut responder = given(&[BridgeCommand::Cancel { ask_id: "a".into() }, ask("a")]);
         assert_eq!(responder.current(), None);
-        assert!(matches!(responder.take_batch()[..], [Event::Error { code: ErrorCode::Aborted, .. }]));
+        assert!(matches!(responder.take_batch()[..], [BridgeEvent::Error { code: ErrorCode::Aborted, .. }]));
     }
 
     #[test]
@@ -220,7 +225,7 @@ mod tests {
         let mut responder = given(&[ask("a")]);
         responder.progress(Progress::Text("Because".into()));
         responder.finish(Err(ErrorCode::TakenOver.into()));
-        let done = Event::Done { ask_id: "a".into(), answer: format!("Because{TAKEN_OVER_NOTE}") };
+        let done = BridgeEvent::Done { ask_id: "a".into(), answer: format!("Because{TAKEN_OVER_NOTE}") };
         assert_eq!(responder.take_batch().pop(), Some(done));
     }
 

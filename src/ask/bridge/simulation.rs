@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::broker::{Broker, News};
+use super::broker::{AnswerUpdate, Broker};
 use super::protocol::*;
 use super::responder::{Responder, backoff_ms};
 use crate::ask::api::{BusyPolicy, Code, Problem};
@@ -32,10 +32,10 @@ impl Dice {
 }
 
 #[derive(Clone)]
-enum Packet {
-    Poll(Status),
+enum Datagram {
+    Poll(Availability),
     Reply(Reply),
-    Events { number: u64, events: Vec<Event> },
+    Events { number: u64, events: Vec<BridgeEvent> },
     Receipt { number: u64, is_current: bool },
 }
 
@@ -69,17 +69,17 @@ struct World {
     /// Of a hundred packets, how many are lost; as many again are repeated, and as many are late.
     trouble: u64,
     now_ms: u64,
-    network: Vec<(u64, Packet)>,
+    network: Vec<(u64, Datagram)>,
     broker: Broker,
     open_poll: Option<(u64, u64)>,
     responder: Responder,
     polls: Requests,
     sends: Requests,
-    batch: (u64, Vec<Event>),
+    batch: (u64, Vec<BridgeEvent>),
     host_dies_ms: u64,
     /// The session is in someone else's turn until then.
     busy_until_ms: u64,
-    reported: Status,
+    reported: Availability,
     /// When the running question's answer is complete.
     answering_until_ms: Option<u64>,
     /// How often each question has reached the model.
@@ -102,13 +102,13 @@ impl World {
             sends: Requests::default(),
             batch: (0, Vec::new()),
             busy_until_ms: 0,
-            reported: Status::Ready,
+            reported: Availability::Ready,
             answering_until_ms: None,
             runs: BTreeMap::new(),
         }
     }
 
-    fn send(&mut self, packet: Packet) {
+    fn send(&mut self, packet: Datagram) {
         let roll = self.dice.below(100);
         for _ in 0..if roll < self.trouble { 0 } else { 1 + u64::from(roll < 2 * self.trouble) } {
             let delay_ms = if self.dice.below(100) < self.trouble { self.dice.below(20_000) } else { 0 };
@@ -116,7 +116,7 @@ impl World {
         }
     }
 
-    fn tick(&mut self) -> Vec<News> {
+    fn tick(&mut self) -> Vec<AnswerUpdate> {
         self.now_ms += TICK_MS;
         let now_ms = self.now_ms;
         let arrived: Vec<_> = self.network.extract_if(.., |(at_ms, _)| *at_ms <= now_ms).collect();
@@ -131,39 +131,39 @@ impl World {
         {
             let commands = self.broker.take_due(now_ms).into_iter().collect();
             self.broker.end_poll(poll, now_ms);
-            self.send(Packet::Reply(Reply { commands, ..Reply::default() }));
+            self.send(Datagram::Reply(Reply { commands, ..Reply::default() }));
         }
         news
     }
 
-    fn arrive(&mut self, packet: Packet) {
+    fn arrive(&mut self, packet: Datagram) {
         match packet {
-            Packet::Poll(status) => {
+            Datagram::Poll(status) => {
                 let poll = self.broker.open_poll(&Poll { status: Some(status), ..Poll::default() }, self.now_ms);
                 self.open_poll = Some((poll, self.now_ms + POLL_MS));
             }
             // Even a reply to a poll that was given up is obeyed, which is worse than HTTP allows.
-            Packet::Reply(reply) => {
+            Datagram::Reply(reply) => {
                 self.polls = Requests { has_given_up: self.polls.has_given_up, ..Requests::default() };
                 self.responder.receive(reply);
             }
-            Packet::Events { number, events } => {
+            Datagram::Events { number, events } => {
                 let is_current = self.broker.receive(events, self.now_ms);
-                self.send(Packet::Receipt { number, is_current });
+                self.send(Datagram::Receipt { number, is_current });
             }
-            Packet::Receipt { number, is_current } if number == self.batch.0 && !self.sends.has_given_up => {
+            Datagram::Receipt { number, is_current } if number == self.batch.0 && !self.sends.has_given_up => {
                 let (_, batch) = std::mem::replace(&mut self.batch, (number + 1, Vec::new()));
                 self.sends = Requests::default();
                 if !is_current {
                     self.responder.refused(&batch);
                 }
             }
-            Packet::Receipt { .. } => {}
+            Datagram::Receipt { .. } => {}
         }
     }
 
-    fn status(&self) -> Status {
-        if self.now_ms < self.busy_until_ms { Status::Busy } else { Status::Ready }
+    fn status(&self) -> Availability {
+        if self.now_ms < self.busy_until_ms { Availability::Busy } else { Availability::Ready }
     }
 
     fn run_host(&mut self) {
@@ -172,13 +172,13 @@ impl World {
             self.responder.report(self.status());
         }
         if self.polls.may_send(self.now_ms) {
-            self.send(Packet::Poll(self.status()));
+            self.send(Datagram::Poll(self.status()));
         }
         if self.batch.1.is_empty() {
             self.batch.1 = self.responder.take_batch();
         }
         if !self.batch.1.is_empty() && self.sends.may_send(self.now_ms) {
-            self.send(Packet::Events { number: self.batch.0, events: self.batch.1.clone() });
+            self.send(Datagram::Events { number: self.batch.0, events: self.batch.1.clone() });
         }
     }
 
@@ -195,7 +195,7 @@ impl World {
         };
         let result = match self.answering_until_ms {
             _ if self.responder.must_stop() => Err(ErrorCode::Aborted.into()),
-            None if self.status() == Status::Busy => Err(ErrorCode::Busy.into()),
+            None if self.status() == Availability::Busy => Err(ErrorCode::Busy.into()),
             None => {
                 *self.runs.entry(text).or_default() += 1;
                 self.answering_until_ms = Some(self.now_ms + self.dice.below(3_000));
@@ -218,7 +218,7 @@ impl World {
             if stop_ms == Some(self.now_ms) {
                 self.broker.stop(self.now_ms);
             }
-            if let Some(News::Ended(result)) = self.tick().pop() {
+            if let Some(AnswerUpdate::Ended(result)) = self.tick().pop() {
                 return result;
             }
         }

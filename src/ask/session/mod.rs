@@ -1,6 +1,6 @@
 //! The sessions that have a review open: what each is doing, and how it is asked.
 
-mod seat;
+mod handle;
 mod turn;
 
 use std::cell::RefCell;
@@ -9,12 +9,12 @@ use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
 
-pub use self::seat::Seat;
-use self::turn::Turn;
+pub use self::handle::SessionHandle;
+use self::turn::AnswerStream;
 use super::prompt;
 use crate::host::{Event, EventKind, Host, IncomingPrompt, ModelRequest, Plugin};
 use crate::review::{Request, Subject};
-use crate::util::observable::Watch;
+use crate::util::observable::Observable;
 
 /// What all reviews on one session share.
 #[derive(Default)]
@@ -24,12 +24,12 @@ struct Activity {
     /// One for each review that the session waits for in a tool call, with its plan if it has one.
     blockers: Vec<Rc<Option<String>>>,
     /// The question that has the session, from any of its reviews.
-    turn: Option<Turn>,
+    turn: Option<AnswerStream>,
 }
 
 pub struct Sessions {
     host: Rc<dyn Host>,
-    watched: RefCell<BTreeMap<String, Weak<Watch<Activity>>>>,
+    watched: RefCell<BTreeMap<String, Weak<Observable<Activity>>>>,
 }
 
 impl Sessions {
@@ -37,8 +37,8 @@ impl Sessions {
         Self { host, watched: RefCell::default() }
     }
 
-    /// A review's place at its session, if it has one. The session is followed for as long as a seat lasts.
-    pub fn seat(&self, request: &Request) -> Option<Seat> {
+    /// A review's place at its session, if it has one. The session is followed for as long as a handle lasts.
+    pub fn session_handle(&self, request: &Request) -> Option<SessionHandle> {
         let session = request.session.clone()?;
         let activity = self.activity(&session).unwrap_or_default();
         let mut watched = self.watched.borrow_mut();
@@ -48,10 +48,10 @@ impl Sessions {
             Subject::Plan { text, .. } => Some(text.clone()),
             _ => None,
         });
-        Some(Seat::new(self.host.clone(), session, activity, blocker.map(Rc::new)))
+        Some(SessionHandle::new(self.host.clone(), session, activity, blocker.map(Rc::new)))
     }
 
-    fn activity(&self, session: &str) -> Option<Rc<Watch<Activity>>> {
+    fn activity(&self, session: &str) -> Option<Rc<Observable<Activity>>> {
         self.watched.borrow().get(session)?.upgrade()
     }
 }

@@ -1,9 +1,9 @@
 //! Our question's turn, followed through the session's events.
 
-use crate::ask::bridge::protocol::{ErrorCode, Failure, Progress};
-use crate::host::{EventKind, Message, Origin, Outcome, Role};
+use crate::ask::bridge::protocol::{AskFailure, ErrorCode, Progress};
+use crate::host::{EventKind, Message, Origin, Role, TurnOutcome};
 
-pub struct Turn {
+pub struct AnswerStream {
     /// Our prompt's id.
     pub id: String,
     /// Until then, what the session says is not about our question.
@@ -17,10 +17,10 @@ pub struct Turn {
     /// How much of the open block has come as deltas.
     open_block_bytes: usize,
     pub progress: Vec<Progress>,
-    pub result: Option<Result<String, Failure>>,
+    pub result: Option<Result<String, AskFailure>>,
 }
 
-impl Turn {
+impl AnswerStream {
     pub fn new(id: String) -> Self {
         Self {
             id,
@@ -62,9 +62,11 @@ impl Turn {
             EventKind::StepStarted { .. } => self.open_block_bytes = 0,
             EventKind::ToolStarted { name, .. } => self.progress.push(Progress::Tool(name.clone())),
             // With no text seen, the transcript is left to decide.
-            EventKind::Ended(Outcome::Succeeded) if !self.text.is_empty() => self.result = Some(Ok(self.text.clone())),
-            EventKind::Ended(Outcome::Failed { message }) => self.result = Some(Err(Failure::because(message))),
-            EventKind::Ended(Outcome::Interrupted) => self.result = Some(Err(ErrorCode::Aborted.into())),
+            EventKind::Ended(TurnOutcome::Succeeded) if !self.text.is_empty() => {
+                self.result = Some(Ok(self.text.clone()))
+            }
+            EventKind::Ended(TurnOutcome::Failed { message }) => self.result = Some(Err(AskFailure::because(message))),
+            EventKind::Ended(TurnOutcome::Interrupted) => self.result = Some(Err(ErrorCode::Aborted.into())),
             _ => {}
         }
     }
@@ -104,7 +106,7 @@ impl Turn {
         }
         self.result.get_or_insert(match () {
             () if length < since.len() => Err(ErrorCode::TakenOver.into()),
-            () if answer.trim().is_empty() => Err(Failure::because("The turn ended without an answer. Ask again.")),
+            () if answer.trim().is_empty() => Err(AskFailure::because("The turn ended without an answer. Ask again.")),
             () => Ok(answer),
         });
     }
@@ -116,8 +118,8 @@ mod tests {
 
     use super::*;
 
-    fn after(events: &[EventKind]) -> Turn {
-        let mut turn = Turn::new("ours".into());
+    fn after(events: &[EventKind]) -> AnswerStream {
+        let mut turn = AnswerStream::new("ours".into());
         events.iter().for_each(|event| turn.event(event));
         turn
     }
@@ -140,7 +142,7 @@ mod tests {
 
     #[test]
     fn the_answer_starts_at_our_delivery_and_takes_streamed_and_whole_blocks_once() {
-        let end = Ended(Outcome::Succeeded);
+        let end = Ended(TurnOutcome::Succeeded);
         let before = [delta("not ours"), end.clone(), delivered("ours")];
         let turn = after(&[&before[..], &[delta("O"), delta("n"), block("One"), block("Two"), end]].concat());
         assert_eq!(turn.result, Some(Ok("One\n\nTwo".into())));
@@ -164,8 +166,8 @@ mod tests {
 
     #[test]
     fn a_failure_keeps_the_providers_words() {
-        let turn = after(&[delivered("ours"), Ended(Outcome::Failed { message: "quota".into() })]);
-        assert_eq!(turn.result, Some(Err(Failure::because("quota"))));
+        let turn = after(&[delivered("ours"), Ended(TurnOutcome::Failed { message: "quota".into() })]);
+        assert_eq!(turn.result, Some(Err(AskFailure::because("quota"))));
     }
 
     #[test]
@@ -183,7 +185,7 @@ mod tests {
             message("user", Role::User, "Go on"),
         ];
         assert_eq!(concluded(&messages[..1]), None);
-        assert!(matches!(concluded(&messages[..2]), Some(Err(Failure { code: ErrorCode::Failed, .. }))));
+        assert!(matches!(concluded(&messages[..2]), Some(Err(AskFailure { code: ErrorCode::Failed, .. }))));
         assert_eq!(concluded(&messages[..4]), Some(Ok("One\n\nTwo".into())));
         assert_eq!(concluded(&messages), Some(Err(ErrorCode::TakenOver.into())));
     }

@@ -6,7 +6,7 @@ use crate::testing::{jumble, seeded};
 
 fn armed(directive: Result<Directive>) -> (String, Shell, String) {
     match directive.unwrap() {
-        Directive { order: Order::Arm(script), task, .. } => (script.command, script.shell, task),
+        Directive { command: CheckCommand::Arm(script), task, .. } => (script.command, script.shell, task),
         other => panic!("nothing was armed: {other:?}"),
     }
 }
@@ -61,11 +61,11 @@ fn pasted_output_in_the_task_is_not_the_command() {
 
 #[test]
 fn a_verb_is_a_whole_line() {
-    assert_eq!(from_arguments(" Off ").unwrap().order, Order::Off);
-    assert_eq!(from_arguments("").unwrap().order, Order::Status);
+    assert_eq!(from_arguments(" Off ").unwrap().command, CheckCommand::Off);
+    assert_eq!(from_arguments("").unwrap().command, CheckCommand::Status);
     assert_eq!(armed(from_arguments("run tests")).0, "run tests");
     let directive = from_prompt("Fix it\n/signoff-check trust").unwrap().unwrap();
-    assert_eq!((directive.order, directive.task.as_str()), (Order::Trust, "Fix it"));
+    assert_eq!((directive.command, directive.task.as_str()), (CheckCommand::Trust, "Fix it"));
 }
 
 #[test]
@@ -145,7 +145,7 @@ proptest! {
             end = block.span.end;
         }
         let typed = [Some(from_arguments(&text)), from_prompt(&text)].into_iter().flatten().flatten();
-        let typed = typed.filter_map(|directive| match directive.order { Order::Arm(script) => Some(script), _ => None });
+        let typed = typed.filter_map(|directive| match directive.command { CheckCommand::Arm(script) => Some(script), _ => None });
         for script in typed.chain(from_agents_file(&text)).chain(from_command_file(&text)) {
             prop_assert!(!script.command.is_empty() && !script.command.contains('\r'));
         }

@@ -1,32 +1,32 @@
 use proptest::prelude::*;
 
-use super::Input::*;
+use super::LoopInput::*;
 use super::*;
 use crate::testing::seeded;
 
-const USER: Input = UserMessage { at_ms: 0 };
-const FINISHED: Input = Finished { has_background_work: false };
+const USER: LoopInput = UserMessage { at_ms: 0 };
+const FINISHED: LoopInput = Finished { has_background_work: false };
 
 fn machine(max_retries: u32, stall_limit: u32) -> Machine {
     Machine::new(Limits { max_retries, stall_limit }, 0)
 }
 
-fn failure(signature: u64, tree: Option<&str>) -> Failure {
-    Failure { signature, tree: tree.map(Into::into), files_touched: false, agent_asked: false }
+fn failure(signature: u64, tree: Option<&str>) -> CheckFailure {
+    CheckFailure { signature, tree: tree.map(Into::into), files_touched: false, agent_asked: false }
 }
 
 /// The run that the inputs leave going.
-fn after(machine: &mut Machine, inputs: &[Input]) -> Option<Run> {
+fn after(machine: &mut Machine, inputs: &[LoopInput]) -> Option<Run> {
     for &input in inputs {
         machine.handle(input);
     }
     machine.running()
 }
 
-fn fail(machine: &mut Machine, turn: &[Input], failure: Failure) -> Decision {
+fn fail(machine: &mut Machine, turn: &[LoopInput], failure: CheckFailure) -> NextStep {
     let run = after(machine, &[turn, &[Step, FINISHED]].concat()).expect("a finished turn is checked");
-    let failure = Failure { files_touched: run.has_worked, ..failure };
-    machine.conclude(run.id, Finding::Failed(failure), 0).expect("nothing cancelled it")
+    let failure = CheckFailure { files_touched: run.has_worked, ..failure };
+    machine.conclude(run.id, RunResult::Failed(failure), 0).expect("nothing cancelled it")
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn a_message_during_a_run_drops_its_result_and_the_work_is_checked_later() {
     let stale = after(&mut machine, &[USER, Step, Work, FINISHED]).unwrap();
     assert_eq!(machine.handle(USER), Some(Action::Cancel));
     let fresh = after(&mut machine, &[Step, FINISHED]).unwrap();
-    assert_eq!(machine.conclude(stale.id, Finding::Passed, 0), None);
+    assert_eq!(machine.conclude(stale.id, RunResult::Passed, 0), None);
     assert_eq!((machine.running(), fresh.is_owed), (Some(fresh), true));
 }
 
@@ -70,50 +70,51 @@ fn retries_run_out_and_a_user_message_brings_them_back() {
         for _ in 0..2 {
             machine.handle(USER);
             for _ in 0..max_retries {
-                assert_eq!(fail(&mut machine, &[], failure(1, None)), Decision::Retry);
+                assert_eq!(fail(&mut machine, &[], failure(1, None)), NextStep::Retry);
             }
-            assert_eq!(fail(&mut machine, &[], failure(1, None)), Decision::Stop(Stop::OutOfRetries));
+            assert_eq!(fail(&mut machine, &[], failure(1, None)), NextStep::Stop(Stop::OutOfRetries));
         }
     }
 }
 
 #[test]
 fn a_stall_is_the_same_failure_on_the_same_tree() {
-    let second = |turn: &[Input], first, second| {
+    let second = |turn: &[LoopInput], first, second| {
         let mut machine = machine(10, 2);
-        assert_eq!(fail(&mut machine, &[USER], first), Decision::Retry);
+        assert_eq!(fail(&mut machine, &[USER], first), NextStep::Retry);
         fail(&mut machine, turn, second)
     };
-    let stalled = Decision::Stop(Stop::Stalled);
+    let stalled = NextStep::Stop(Stop::Stalled);
     assert_eq!(second(&[Work], failure(1, Some("a")), failure(1, Some("a"))), stalled);
     assert_eq!(second(&[], failure(1, Some("a")), failure(1, Some("a and a report"))), stalled);
     assert_eq!(second(&[], failure(1, None), failure(1, None)), stalled);
-    assert_eq!(second(&[Work], failure(1, None), failure(1, None)), Decision::Retry);
-    assert_eq!(second(&[Work], failure(1, Some("a")), failure(1, Some("b"))), Decision::Retry);
-    assert_eq!(second(&[], failure(1, Some("a")), failure(2, Some("a"))), Decision::Retry);
-    assert_eq!(second(&[USER], failure(1, Some("a")), failure(1, Some("a"))), Decision::Retry);
+    assert_eq!(second(&[Work], failure(1, None), failure(1, None)), NextStep::Retry);
+    assert_eq!(second(&[Work], failure(1, Some("a")), failure(1, Some("b"))), NextStep::Retry);
+    assert_eq!(second(&[], failure(1, Some("a")), failure(2, Some("a"))), NextStep::Retry);
+    assert_eq!(second(&[USER], failure(1, Some("a")), failure(1, Some("a"))), NextStep::Retry);
 }
 
 #[test]
 fn a_run_that_the_user_asked_for_never_prompts() {
     let mut machine = machine(10, 3);
     let run = after(&mut machine, &[RunNow]).unwrap();
-    assert_eq!(machine.conclude(run.id, Finding::Failed(failure(1, None)), 0), Some(Decision::Report));
+    assert_eq!(machine.conclude(run.id, RunResult::Failed(failure(1, None)), 0), Some(NextStep::Report));
 }
 
 #[derive(Debug, Clone)]
 enum Move {
-    Input(Input),
+    Input(LoopInput),
     /// Ends the latest run but this many.
-    Conclude(usize, Finding),
+    Conclude(usize, RunResult),
     Skip(usize),
 }
 
 fn moves() -> impl Strategy<Value = Move> {
     let rare = vec![USER, Question, Finished { has_background_work: true }, Failed, Interrupted, RunNow, Reset];
-    let failures = (0..2u64, prop::bool::weighted(0.1))
-        .prop_map(|(signature, agent_asked)| Finding::Failed(Failure { agent_asked, ..failure(signature, Some("a")) }));
-    let findings = prop_oneof![8 => failures, 1 => Just(Finding::Passed), 1 => Just(Finding::CannotStart)];
+    let failures = (0..2u64, prop::bool::weighted(0.1)).prop_map(|(signature, agent_asked)| {
+        RunResult::Failed(CheckFailure { agent_asked, ..failure(signature, Some("a")) })
+    });
+    let findings = prop_oneof![8 => failures, 1 => Just(RunResult::Passed), 1 => Just(RunResult::CannotStart)];
     prop_oneof![
         12 => prop::sample::select(vec![Step, Work, FINISHED]).prop_map(Move::Input),
         2 => prop::sample::select(rare).prop_map(Move::Input),
@@ -152,10 +153,10 @@ proptest! {
                 }
                 Move::Conclude(back, finding) => {
                     let Some(&id) = started.iter().rev().nth(back) else { continue };
-                    let may_retry = matches!(&finding, Finding::Failed(failure) if !failure.agent_asked);
+                    let may_retry = matches!(&finding, RunResult::Failed(failure) if !failure.agent_asked);
                     let decision = machine.conclude(id, finding, 0);
                     prop_assert_eq!(decision.is_some(), live.take_if(|live| *live == id).is_some());
-                    if decision == Some(Decision::Retry) {
+                    if decision == Some(NextStep::Retry) {
                         retries += 1;
                         prop_assert!(may_retry && retries <= max_retries);
                     }

@@ -6,7 +6,7 @@ mod test_inventory;
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::Result;
-use crate::session::ledger::{Baseline, Script, Snapshot, TestCensus};
+use crate::session::ledger::{Baseline, Script, Snapshot, TestInventory};
 use crate::sys::{fs, pace, path};
 use crate::vcs::Git;
 use crate::vcs::objects::Object;
@@ -80,7 +80,7 @@ async fn script_digest(directory: &str, name: &str) -> Option<String> {
 }
 
 /// A file that is missing is left out.
-async fn on_disk(root: &str, paths: impl IntoIterator<Item = &String>) -> BTreeMap<String, TestCensus> {
+async fn on_disk(root: &str, paths: impl IntoIterator<Item = &String>) -> BTreeMap<String, TestInventory> {
     let mut files = BTreeMap::new();
     for name in paths.into_iter().filter(|path| test_inventory::may_hold_tests(path)).take(MAX_TEST_FILES) {
         match fs::read_text(&path::join(&[root, name]), MAX_FILE_BYTES).await {
@@ -91,7 +91,7 @@ async fn on_disk(root: &str, paths: impl IntoIterator<Item = &String>) -> BTreeM
     files
 }
 
-async fn in_commit(root: &str, commit: &str, paths: &[&String]) -> Result<BTreeMap<String, TestCensus>> {
+async fn in_commit(root: &str, commit: &str, paths: &[&String]) -> Result<BTreeMap<String, TestInventory>> {
     let mut files = BTreeMap::new();
     let paths: Vec<&String> = paths.iter().copied().filter(|path| !path.contains('\n')).collect();
     if paths.is_empty() {
@@ -111,7 +111,7 @@ async fn in_commit(root: &str, commit: &str, paths: &[&String]) -> Result<BTreeM
                 test_inventory::take(&crate::util::text::decode(&content.to_vec()).unwrap_or_default()),
             );
         }
-        pace::breathe().await;
+        pace::yield_if_due().await;
     }
     Ok(files)
 }
@@ -127,8 +127,8 @@ async fn walk(directory: &str) -> Vec<String> {
                 return files;
             }
             match fs::link_metadata(&path::join(&[directory, &folder, name])).await.map(|found| found.kind) {
-                Ok(fs::Kind::Directory) => folders.push_back(format!("{folder}{name}/")),
-                Ok(fs::Kind::File) => files.push(format!("{folder}{name}")),
+                Ok(fs::FileKind::Directory) => folders.push_back(format!("{folder}{name}/")),
+                Ok(fs::FileKind::File) => files.push(format!("{folder}{name}")),
                 _ => {}
             }
         }

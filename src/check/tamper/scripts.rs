@@ -5,7 +5,7 @@ use crate::util::shell;
 /// Paths, from the command's directory, that may be scripts of `command`. Most do not exist.
 pub fn named_in(command: &str) -> Vec<String> {
     let (mut paths, mut directory) = (Vec::new(), String::new());
-    for words in shell::steps(command).iter().map(shell::Step::words) {
+    for words in shell::steps(command).iter().map(shell::SimpleCommand::words) {
         let mut words =
             words.iter().map(String::as_str).filter(|word| !shell::is_lead_in(word) && !matches!(*word, "uv" | "run"));
         let files = match words.next() {

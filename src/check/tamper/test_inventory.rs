@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::check::output::hash;
-use crate::session::ledger::TestCensus;
+use crate::session::ledger::TestInventory;
 use crate::util::text::count;
 
 #[rustfmt::skip]
@@ -45,8 +45,8 @@ pub fn may_hold_tests(path: &str) -> bool {
     extension == "rs" || SOURCES.contains(&extension) && is_test_file(path)
 }
 
-pub fn take(source: &str) -> TestCensus {
-    let mut census = TestCensus::default();
+pub fn take(source: &str) -> TestInventory {
+    let mut inventory = TestInventory::default();
     let (mut name_follows, mut in_comment) = (false, false);
     for line in source.lines().map(str::trim) {
         let is_comment = in_comment || ["//", "/*", "# "].iter().any(|start| line.starts_with(start));
@@ -57,21 +57,21 @@ pub fn take(source: &str) -> TestCensus {
         let begins = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
         let mentions =
             |skip: &&str| line.match_indices(skip).any(|(at, _)| !line[..at].ends_with(|c: char| c.is_alphanumeric()));
-        census.skips += usize::from(begins(SKIP_STARTS) || SKIPS.iter().any(mentions));
+        inventory.skips += usize::from(begins(SKIP_STARTS) || SKIPS.iter().any(mentions));
         let is_hook = ["test.before", "test.after", "test.use", "test.step"].iter().any(|hook| line.starts_with(hook));
         name_follows |= begins(ATTRIBUTES);
         if begins(DECLARATIONS) && !is_hook || name_follows && !line.starts_with(['#', '@', '[']) {
             let name = line.split(['"', '\'', '`']).nth(1).unwrap_or(line);
-            census.tests.push(hash(name.bytes()));
+            inventory.tests.push(hash(name.bytes()));
             name_follows = false;
         }
     }
-    census
+    inventory
 }
 
 /// What was lost between `before` and `after`, both by path. A test that was renamed or moved is not lost.
-pub fn losses(before: &BTreeMap<String, TestCensus>, after: &BTreeMap<String, TestCensus>) -> Vec<String> {
-    let empty = TestCensus::default();
+pub fn losses(before: &BTreeMap<String, TestInventory>, after: &BTreeMap<String, TestInventory>) -> Vec<String> {
+    let empty = TestInventory::default();
     let arrived: BTreeSet<u32> = after
         .iter()
         .flat_map(|(path, now)| {
@@ -79,7 +79,8 @@ pub fn losses(before: &BTreeMap<String, TestCensus>, after: &BTreeMap<String, Te
         })
         .copied()
         .collect();
-    let skips = |files: &BTreeMap<String, TestCensus>| files.values().map(|census| census.skips).sum::<usize>();
+    let skips =
+        |files: &BTreeMap<String, TestInventory>| files.values().map(|inventory| inventory.skips).sum::<usize>();
     let has_more_skips = skips(after) > skips(before);
     let mut warnings = Vec::new();
     for path in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {

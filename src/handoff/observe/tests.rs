@@ -8,7 +8,7 @@ fn id(origin: Option<Origin>) -> String {
     origin.map_or("msg_user".into(), |origin| origin.id(1, &[0; 9]))
 }
 
-fn turn(origin: Option<Origin>, prompt: &str, answer: &str, outcome: Outcome) -> Vec<EventKind> {
+fn turn(origin: Option<Origin>, prompt: &str, answer: &str, outcome: TurnOutcome) -> Vec<EventKind> {
     vec![
         EventKind::Enqueued { id: id(origin), text: Some(prompt.into()) },
         EventKind::Started,
@@ -60,9 +60,9 @@ fn secrets_in_commands_never_reach_the_ledger_and_a_failure_is_marked() {
 #[test]
 fn our_prompts_are_not_requests_and_a_question_leaves_the_ending_alone() {
     let activity = watch(&[
-        turn(None, "fix the parser", "Fixed.", Outcome::Succeeded),
-        turn(Some(Origin::Check), "The check failed", "Fixed again.", Outcome::Succeeded),
-        turn(Some(Origin::Ask), "why?", "Because.", Outcome::Interrupted),
+        turn(None, "fix the parser", "Fixed.", TurnOutcome::Succeeded),
+        turn(Some(Origin::Check), "The check failed", "Fixed again.", TurnOutcome::Succeeded),
+        turn(Some(Origin::Ask), "why?", "Because.", TurnOutcome::Interrupted),
     ]);
     assert_eq!(activity.last_request.as_deref(), Some("fix the parser"));
     assert_eq!((activity.closing_words.as_deref(), activity.stage), (Some("Fixed again."), Stage::Succeeded));
@@ -70,12 +70,12 @@ fn our_prompts_are_not_requests_and_a_question_leaves_the_ending_alone() {
 
 #[test]
 fn a_compaction_does_not_hide_the_error_before_it() {
-    let failed = turn(None, "go", "", Outcome::Failed { message: "usage limit".into() });
+    let failed = turn(None, "go", "", TurnOutcome::Failed { message: "usage limit".into() });
     let compaction = vec![
         EventKind::Started,
         EventKind::Delivered { id: id(None) },
         EventKind::Compacting,
-        EventKind::Ended(Outcome::Succeeded),
+        EventKind::Ended(TurnOutcome::Succeeded),
     ];
     assert_eq!(watch(&[failed, compaction]).stage, Stage::Failed("usage limit".into()));
 }
@@ -87,7 +87,7 @@ fn idle_ends_a_turn_unless_it_has_ended() {
         let ends = events.iter().map(|event| observer.observe(event)).filter(|observed| observed.ends_turn);
         ends.map(|observed| observed.needs_recall).collect::<Vec<_>>()
     };
-    let mut events = turn(None, "go", "ok", Outcome::Succeeded);
+    let mut events = turn(None, "go", "ok", TurnOutcome::Succeeded);
     events.push(EventKind::Idle);
     assert_eq!(ends(events.clone()), [false]);
     events[5] = EventKind::Idle;
@@ -121,11 +121,11 @@ fn a_transcript_gives_the_same_facts_as_its_events() {
     let facts: Vec<Fact> = messages.iter().flat_map(|message| recall.read(message)).collect();
     let recalled: Activity = facts.into_iter().chain(recall.finish()).collect();
     let watched = watch(&[
-        turn(None, "first", "one", Outcome::Succeeded),
+        turn(None, "first", "one", TurnOutcome::Succeeded),
         shell("make", 2),
-        turn(None, "second", "", Outcome::Succeeded),
-        turn(Some(Origin::Feedback), "rename it", "two", Outcome::Succeeded),
-        turn(Some(Origin::Ask), "why?", "because", Outcome::Succeeded),
+        turn(None, "second", "", TurnOutcome::Succeeded),
+        turn(Some(Origin::Feedback), "rename it", "two", TurnOutcome::Succeeded),
+        turn(Some(Origin::Ask), "why?", "because", TurnOutcome::Succeeded),
     ]);
     assert_eq!(recalled, Activity { stage: Stage::Idle, ..watched });
     assert_eq!((recalled.first_request.as_deref(), commands(&recalled)), (Some("first"), vec![("make", true)]));

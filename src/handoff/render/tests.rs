@@ -7,11 +7,11 @@ use crate::model::{Decision, Model, Usage};
 use crate::session::ledger::{CheckVerdict, Fact, Ran, Signoff};
 use crate::vcs::status;
 
-fn render(ledger: &Ledger, survey: &Survey) -> String {
+fn render(ledger: &Ledger, summary: &WorktreeSummary) -> String {
     let mut ledger = ledger.clone();
     ledger.activity.directory = "/path/to/my-project".into();
     let (project, session, updated) = ("my-project", "ses_example", "2026-09-20T22:09:37.121Z");
-    Handoff { project, session, updated, ledger: &ledger, survey }.render()
+    Handoff { project, session, updated, ledger: &ledger, summary }.render()
 }
 
 fn ledger(facts: impl IntoIterator<Item = Fact>) -> Ledger {
@@ -22,11 +22,11 @@ fn ran(command: &str, failed: bool) -> Fact {
     Fact::Ran(Ran { command: command.into(), failed })
 }
 
-fn on_main(changes: impl IntoIterator<Item = (&'static str, String)>) -> Survey {
-    let changes = changes.into_iter().map(|(code, path)| Change { code: code.into(), path, renamed_from: None });
+fn on_main(changes: impl IntoIterator<Item = (&'static str, String)>) -> WorktreeSummary {
+    let changes = changes.into_iter().map(|(code, path)| Uncommitted { code: code.into(), path, renamed_from: None });
     let repository =
-        Repository::Found { branch: Some("main".into()), head: Some("abc".into()), changes: changes.collect() };
-    Survey { repository, ..Survey::default() }
+        GitState::Found { branch: Some("main".into()), head: Some("abc".into()), changes: changes.collect() };
+    WorktreeSummary { repository, ..WorktreeSummary::default() }
 }
 
 fn section<'a>(text: &'a str, name: &str) -> Vec<&'a str> {
@@ -52,14 +52,14 @@ fn crowded(text: &str) -> String {
     ledger.check.verdict = Some(CheckVerdict { stopped: Some(text.into()), ..verdict });
     (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Annotated, 2));
     ledger.unsent = (0..5).map(|n| (format!("{text} {n}"), 2)).collect();
-    let survey = Survey {
+    let summary = WorktreeSummary {
         since_check: Some(files.clone()),
         since_review: Some(files.clone()),
         pointers: files[..5].to_vec(),
         more_pointers: 45,
         ..on_main(files.iter().map(|file| (" M", file.clone())))
     };
-    render(&ledger, &survey)
+    render(&ledger, &summary)
 }
 
 #[test]
@@ -79,18 +79,18 @@ fn an_ordinary_session() {
     ]);
     ledger.check.verdict = Some(CheckVerdict { command: "npm test".into(), passed: true, ..CheckVerdict::default() });
     (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Approved, 0));
-    let survey = Survey {
+    let summary = WorktreeSummary {
         since_check: Some(Vec::new()),
         since_review: Some(vec!["src/backoff.ts".into()]),
         pointers: vec!["src/backoff.ts".into(), "src/upload.ts".into()],
         ..on_main([("??", "notes.txt".into()), (" M", "src/backoff.ts".into())])
     };
-    insta::assert_snapshot!(render(&ledger, &survey));
+    insta::assert_snapshot!(render(&ledger, &summary));
 }
 
 #[test]
 fn an_empty_session_outside_git() {
-    insta::assert_snapshot!(render(&Ledger::default(), &Survey::default()));
+    insta::assert_snapshot!(render(&Ledger::default(), &WorktreeSummary::default()));
 }
 
 #[test]
@@ -102,30 +102,34 @@ fn every_section_at_its_cap() {
 fn the_last_of_five_commands_is_among_the_three() {
     let commands = ["make", "npm test", "cargo build", "pytest", "git commit -m x"].map(|command| ran(command, false));
     assert_eq!(
-        section(&render(&ledger(commands), &Survey::default()), "done"),
+        section(&render(&ledger(commands), &WorktreeSummary::default()), "done"),
         ["- run `cargo build`", "- run `pytest`", "- run `git commit -m x`", "- … 2 more commands"]
     );
 }
 
 #[test]
 fn without_a_title_the_goal_is_the_first_prompt() {
-    let text = render(&ledger([Fact::Requested("first".into()), Fact::Requested("second".into())]), &Survey::default());
+    let text = render(
+        &ledger([Fact::Requested("first".into()), Fact::Requested("second".into())]),
+        &WorktreeSummary::default(),
+    );
     assert_eq!((section(&text, "goal"), section(&text, "next")), (vec!["first"], vec!["- last request: second"]));
 }
 
 #[test]
 fn detached_empty_and_failing_repositories_say_what_they_are() {
     let found = |output: &str| {
-        let status = status::Status::of(output);
-        git(&Repository::Found { branch: status.branch, head: status.head, changes: Vec::new() })
+        let status = status::GitStatus::of(output);
+        git(&GitState::Found { branch: status.branch, head: status.head, changes: Vec::new() })
     };
     assert_eq!(
         found("# branch.oid 0123456789\0# branch.head (detached)\0"),
         ["branch: (detached at 0123456)", "(clean)"]
     );
     assert_eq!(found("# branch.oid (initial)\0# branch.head main\0"), ["branch: main (no commits yet)", "(clean)"]);
-    let survey = Survey { repository: Repository::Unknown("fatal: bad\nindex".into()), ..Survey::default() };
-    let text = render(&Ledger::default(), &survey);
+    let summary =
+        WorktreeSummary { repository: GitState::Unknown("fatal: bad\nindex".into()), ..WorktreeSummary::default() };
+    let text = render(&Ledger::default(), &summary);
     assert_eq!(section(&text, "git"), ["status unknown: fatal: bad index"]);
     assert_eq!(section(&text, "open"), ["(unknown: git failed)"]);
 }

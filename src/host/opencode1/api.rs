@@ -11,9 +11,9 @@ use crate::{Error, Result};
 const POLL_MS: u64 = 100;
 
 #[derive(Clone)]
-pub struct Api(pub Js);
+pub struct SdkClient(pub Js);
 
-impl Api {
+impl SdkClient {
     /// `method` is like `session.get`. The client gives an HTTP error as a result; here it is an `Err`.
     pub async fn call(&self, method: &str, request: Value) -> Result<Js> {
         let (owner, method) =

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::api::Api;
-use super::turns::Turns;
+use super::api::SdkClient;
+use super::executions::Executions;
 use super::{names, read};
 use crate::host::{Agent, Host, Level, Message, NewSession, Prompt, Session};
 use crate::sys::js::{Js, UNSUPPORTED};
@@ -21,11 +21,11 @@ const ADMISSION_POLL_MS: u64 = 10;
 const ADMISSION_MS: u64 = 1000;
 
 pub struct OpenCode1 {
-    pub(super) api: Api,
+    pub(super) api: SdkClient,
     directory: String,
     /// Our tools, as [`super::front`] registered them.
     pub(super) tools: Js,
-    pub(super) turns: RefCell<Turns>,
+    pub(super) turns: RefCell<Executions>,
     /// The sessions whose prompt hook is running: a turn is about to start, but has not.
     pub(super) admitting: RefCell<Vec<String>>,
     /// For sessions at work: the system text that replaces the host's, from one hook to the next.
@@ -37,7 +37,7 @@ impl OpenCode1 {
     /// `input` is what the host gave the plugin, and `shared` what [`super::front::hooks`] filled.
     pub fn new(input: &Js, shared: &Js) -> Self {
         Self {
-            api: Api(input.get("client")),
+            api: SdkClient(input.get("client")),
             directory: input.text("directory"),
             tools: shared.get("tools"),
             turns: RefCell::default(),
@@ -80,7 +80,7 @@ impl Host for OpenCode1 {
         let mut messages = Vec::with_capacity(items.len());
         for item in items {
             messages.extend(read::message(&item));
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         Ok(messages)
     }

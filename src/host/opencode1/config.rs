@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::names;
-use crate::commands::catalog::Entry;
+use crate::commands::catalog::CommandName;
 use crate::host::AgentDefinition;
 use crate::sys::js::Js;
 use crate::sys::path;
@@ -21,7 +21,7 @@ pub fn has_plannotator(config: &Js) -> bool {
 
 /// Returns the commands that are now ours. As on OpenCode 2, a stub's name is taken back, and a
 /// user's own command of any other name is left alone.
-pub fn add_commands(config: &Js, mut commands: Vec<Entry>) -> Vec<Entry> {
+pub fn add_commands(config: &Js, mut commands: Vec<CommandName>) -> Vec<CommandName> {
     let defined = section(config, "command");
     commands.retain(|command| command.has_stub || defined.get(command.name).is_absent());
     for command in &commands {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 
-use super::turns::Signal;
+use super::executions::HostReport;
 use super::{OpenCode1, names, read};
 use crate::Result;
 use crate::host::{
@@ -72,8 +72,8 @@ async fn run_command(host: &OpenCode1, plugin: &dyn Plugin, command: CommandCall
     Ok(())
 }
 
-fn report(host: &OpenCode1, plugin: &dyn Plugin, session: &str, signal: Signal) {
-    if matches!(signal, Signal::Idle | Signal::Deleted) {
+fn report(host: &OpenCode1, plugin: &dyn Plugin, session: &str, signal: HostReport) {
+    if matches!(signal, HostReport::Idle | HostReport::Deleted) {
         host.own_systems.borrow_mut().remove(session);
     }
     let events = host.turns.borrow_mut().feed(session, signal);
@@ -121,7 +121,7 @@ async fn on_prompt(host: &OpenCode1, plugin: &dyn Plugin, session: String, outpu
         first.set("text", &prompt.text);
         others.iter().for_each(|part| part.set("text", ""));
     }
-    report(host, plugin, &session, Signal::Prompted { id: prompt.id, text: prompt.text });
+    report(host, plugin, &session, HostReport::Prompted { id: prompt.id, text: prompt.text });
 }
 
 /// The host takes a step's agent, extra system text and withheld tools from the newest user

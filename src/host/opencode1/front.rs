@@ -7,19 +7,19 @@ use serde_json::json;
 
 use super::config;
 use crate::Result;
-use crate::commands::catalog::Entry;
+use crate::commands::catalog::CommandName;
 use crate::host::{Manifest, relay};
 use crate::options::Options;
 use crate::sys::js::{Js, args};
 use crate::sys::log;
 
-struct Front {
+struct HookTable {
     engine: Js,
     options: Options,
     manifest: Manifest,
     /// The host reads this after the `config` hook, and the engine on each request.
     tools: Js,
-    commands: RefCell<Vec<Entry>>,
+    commands: RefCell<Vec<CommandName>>,
     /// The command and the host's input, from `command.execute.before` until its `chat.message`.
     intercepted: RefCell<Vec<(&'static str, Js)>>,
 }
@@ -29,7 +29,7 @@ pub fn hooks(options: Options, manifest: Manifest, engine: Js, shared: &Js) -> J
     let tools = Js::object(&[]);
     shared.set("tools", &tools);
     let hooks = Js::object(&[("tool", tools.clone())]);
-    let front = Rc::new(Front {
+    let front = Rc::new(HookTable {
         engine,
         options,
         manifest,
@@ -38,7 +38,7 @@ pub fn hooks(options: Options, manifest: Manifest, engine: Js, shared: &Js) -> J
         intercepted: RefCell::default(),
     });
     front.add_tools();
-    let on = |name: &str, hook: fn(Rc<Front>, Js, Js) -> Js| {
+    let on = |name: &str, hook: fn(Rc<HookTable>, Js, Js) -> Js| {
         let front = front.clone();
         hooks.set(name, Js::function(move |[input, output, _]| hook(front.clone(), input, output)));
     };
@@ -53,7 +53,7 @@ pub fn hooks(options: Options, manifest: Manifest, engine: Js, shared: &Js) -> J
     hooks
 }
 
-impl Front {
+impl HookTable {
     fn add_tools(&self) {
         for tool in &self.manifest.tools {
             let definition = Js::object(&[

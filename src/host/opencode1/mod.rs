@@ -6,9 +6,9 @@ mod api;
 mod client;
 mod config;
 pub mod dispatch;
+mod executions;
 pub mod front;
 mod names;
 mod read;
-mod turns;
 
 pub use client::OpenCode1;

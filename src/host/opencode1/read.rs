@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use super::executions::{HostReport, ModelStep};
 use super::names;
-use super::turns::{Signal, Step};
 use crate::host::opencode2::read::usage;
-use crate::host::{Agent, Message, Outcome, Role, Rule, Session, ToolUse};
+use crate::host::{Agent, Message, Role, Rule, Session, ToolUse, TurnOutcome};
 use crate::model::Model;
 use crate::sys::js::Js;
 
@@ -109,25 +109,25 @@ fn tool_use(part: &Js) -> ToolUse {
     }
 }
 
-fn failure(error: &Js) -> Option<Outcome> {
+fn failure(error: &Js) -> Option<TurnOutcome> {
     Some(match error.get("name").string()?.as_str() {
-        "MessageAbortedError" => Outcome::Interrupted,
-        _ => Outcome::Failed { message: error_message(error) },
+        "MessageAbortedError" => TurnOutcome::Interrupted,
+        _ => TurnOutcome::Failed { message: error_message(error) },
     })
 }
 
 /// The session that an event is about, and what it says.
-pub fn signal(event: &Js) -> Option<(String, Signal)> {
+pub fn signal(event: &Js) -> Option<(String, HostReport)> {
     let data = event.get("properties");
     let info = data.get("info");
     let signal = match event.text("type").as_str() {
-        "session.created" => Signal::Created(session(&info)),
-        "session.updated" => Signal::Updated(session(&info)),
-        "session.deleted" => Signal::Deleted,
-        "session.status" if data.get("status").text("type") == "idle" => Signal::Idle,
-        "session.status" => Signal::Busy,
-        "session.error" => Signal::Failed(failure(&data.get("error"))?),
-        "message.updated" if info.text("role") == "assistant" => Signal::Step(Step {
+        "session.created" => HostReport::Created(session(&info)),
+        "session.updated" => HostReport::Updated(session(&info)),
+        "session.deleted" => HostReport::Deleted,
+        "session.status" if data.get("status").text("type") == "idle" => HostReport::Idle,
+        "session.status" => HostReport::Busy,
+        "session.error" => HostReport::Failed(failure(&data.get("error"))?),
+        "message.updated" if info.text("role") == "assistant" => HostReport::Step(ModelStep {
             id: info.text("id"),
             answers: info.text("parentID"),
             agent: info.text("agent"),
@@ -136,24 +136,24 @@ pub fn signal(event: &Js) -> Option<(String, Signal)> {
             wants_more: info.text("finish") == "tool-calls",
             failure: failure(&info.get("error")),
         }),
-        "message.part.delta" => Signal::Delta { part: data.text("partID"), text: data.text("delta") },
+        "message.part.delta" => HostReport::Delta { part: data.text("partID"), text: data.text("delta") },
         "message.part.updated" => part_signal(&data.get("part"))?,
         _ => return None,
     };
     Some((data.get("sessionID").string()?, signal))
 }
 
-fn part_signal(part: &Js) -> Option<Signal> {
+fn part_signal(part: &Js) -> Option<HostReport> {
     Some(match part.text("type").as_str() {
-        "step-start" => Signal::Streaming,
-        "step-finish" => Signal::Spent(usage(part)),
+        "step-start" => HostReport::Streaming,
+        "step-finish" => HostReport::Spent(usage(part)),
         "text" => {
             let whole = (!part.get("time").get("end").is_absent()).then(|| part.text("text"));
-            Signal::Text { message: part.text("messageID"), part: part.text("id"), whole }
+            HostReport::Text { message: part.text("messageID"), part: part.text("id"), whole }
         }
         "tool" => {
             let status = part.get("state").text("status");
-            Signal::Tool {
+            HostReport::Tool {
                 call: tool_use(part),
                 has_input: status != "pending",
                 has_ended: status == "completed" || status == "error",

@@ -48,7 +48,7 @@ impl Host for OpenCode2 {
     }
 
     async fn session(&self, id: &str) -> Result<Session> {
-        pace::breathe().await;
+        pace::yield_if_due().await;
         Ok(read::session(&self.call("get", json!({ "sessionID": id })).await?))
     }
 
@@ -95,7 +95,7 @@ impl Host for OpenCode2 {
     }
 
     async fn agents(&self) -> Result<Vec<Agent>> {
-        pace::breathe().await;
+        pace::yield_if_due().await;
         read::agents(&self.ctx).await
     }
 
@@ -109,7 +109,7 @@ impl Host for OpenCode2 {
     }
 
     async fn notice(&self, session: &str, level: Level, text: &str) {
-        pace::breathe().await;
+        pace::yield_if_due().await;
         if self.is_busy(session).await {
             let (sessions, notices, session, text) =
                 (self.ctx.get("session"), self.notices.clone(), session.to_owned(), text.to_owned());

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::host::{Level, Origin, relay};
 use crate::sys::js::{Js, args};
 use crate::sys::log;
-use crate::util::lru::Recent;
+use crate::util::lru::LruMap;
 
 /// What the model sees if the plugin is removed while a notice is still in a session.
 const PLACEHOLDER: &str = "(A notice was shown to the user. It needs no answer.)";
@@ -24,7 +24,7 @@ pub struct Notices {
     ctx: Js,
     shared: Js,
     /// Sessions whose inbox holds a notice.
-    pending: RefCell<Recent<()>>,
+    pending: RefCell<LruMap<()>>,
 }
 
 impl Notices {

@@ -1,6 +1,6 @@
 //! The host's objects as our types. A field that is missing or odd reads as absent.
 
-use crate::host::{Agent, Event, EventKind, Message, Outcome, Role, Session, ToolUse};
+use crate::host::{Agent, Event, EventKind, Message, Role, Session, ToolUse, TurnOutcome};
 use crate::model::Usage;
 use crate::sys::js::{Js, args};
 use crate::{Error, Result};
@@ -121,9 +121,11 @@ pub(super) fn event(envelope: &Js) -> Option<Event> {
         "tool.failed" => tool_ended(true),
         "usage.updated" => EventKind::Usage(usage(&data)),
         "compaction.started" => EventKind::Compacting,
-        "execution.succeeded" => EventKind::Ended(Outcome::Succeeded),
-        "execution.failed" => EventKind::Ended(Outcome::Failed { message: data.get("error").into_error().to_string() }),
-        "execution.interrupted" => EventKind::Ended(Outcome::Interrupted),
+        "execution.succeeded" => EventKind::Ended(TurnOutcome::Succeeded),
+        "execution.failed" => {
+            EventKind::Ended(TurnOutcome::Failed { message: data.get("error").into_error().to_string() })
+        }
+        "execution.interrupted" => EventKind::Ended(TurnOutcome::Interrupted),
         "idle" => EventKind::Idle,
         _ => return None,
     };

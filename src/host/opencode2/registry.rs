@@ -11,8 +11,8 @@ use serde_json::json;
 
 use super::read;
 use crate::Result;
-use crate::commands::catalog::Entry;
-use crate::commands::reclaim::{Listed, Registry};
+use crate::commands::catalog::CommandName;
+use crate::commands::reclaim::{ListedCommand, Registry};
 use crate::host::Manifest;
 use crate::host::relay::forward;
 use crate::sys::js::{Js, args};
@@ -20,7 +20,7 @@ use crate::sys::js::{Js, args};
 pub struct Registrations {
     ctx: Js,
     engine: Js,
-    commands: Vec<Entry>,
+    commands: Vec<CommandName>,
     /// Set once a command draft with `add` has been seen. Old hosts have none.
     can_add: Rc<Cell<bool>>,
     plannotator_is_active: Rc<Cell<bool>>,
@@ -29,7 +29,7 @@ pub struct Registrations {
 }
 
 impl Registrations {
-    pub fn new(ctx: Js, engine: Js, commands: Vec<Entry>) -> Self {
+    pub fn new(ctx: Js, engine: Js, commands: Vec<CommandName>) -> Self {
         let reclaimed = RefCell::new(Js::UNDEFINED);
         Self { ctx, engine, commands, can_add: Rc::default(), plannotator_is_active: Rc::default(), reclaimed }
     }
@@ -84,7 +84,7 @@ impl Registrations {
         self.ctx.get(domain).call_async("transform", args![callback]).await
     }
 
-    async fn register_commands(&self, commands: Vec<Entry>) -> Result<Js> {
+    async fn register_commands(&self, commands: Vec<CommandName>) -> Result<Js> {
         let (engine, can_add, plannotator_is_active) =
             (self.engine.clone(), self.can_add.clone(), self.plannotator_is_active.clone());
         let add_commands = move |draft: &Js| {
@@ -115,7 +115,7 @@ impl Registrations {
         }
     }
 
-    fn with_stubs(&self) -> impl Iterator<Item = &Entry> {
+    fn with_stubs(&self) -> impl Iterator<Item = &CommandName> {
         self.commands.iter().filter(|command| command.has_stub)
     }
 }
@@ -126,19 +126,21 @@ impl Registry for Registrations {
         self.can_add.get()
     }
 
-    fn claims(&self) -> Vec<Entry> {
+    fn claims(&self) -> Vec<CommandName> {
         self.with_stubs()
             .filter(|command| !(command.is_plannotators() && self.plannotator_is_active.get()))
             .cloned()
             .collect()
     }
 
-    async fn list(&self) -> Result<Vec<Listed>> {
+    async fn list(&self) -> Result<Vec<ListedCommand>> {
         self.yield_to_plannotator().await;
         let entries = read::list(&self.ctx, "command").await?;
         Ok(entries
             .iter()
-            .filter_map(|entry| Some(Listed { name: read::name(entry)?, description: entry.text("description") }))
+            .filter_map(|entry| {
+                Some(ListedCommand { name: read::name(entry)?, description: entry.text("description") })
+            })
             .collect())
     }
 

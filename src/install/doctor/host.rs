@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::Report;
 use crate::Result;
-use crate::commands::catalog::Entry;
-use crate::host::program::{OpenCode, Release, Server};
-use crate::install::config::{PACKAGE, Scope, names_us};
+use crate::commands::catalog::CommandName;
+use crate::host::program::{OpenCode, OpenCodeServer, Release};
+use crate::install::config::{ConfigScope, PACKAGE, names_us};
 use crate::install::stubs;
 use crate::options::Options;
 use crate::sys::{env, fs, time};
@@ -58,12 +58,12 @@ struct Answers {
 }
 
 impl Answers {
-    fn description(&self, command: &Entry) -> Option<&str> {
+    fn description(&self, command: &CommandName) -> Option<&str> {
         let listed = self.commands.iter().find(|listed| listed["name"] == command.name)?;
         Some(listed["description"].as_str().unwrap_or_default())
     }
 
-    fn owns(&self, command: &Entry) -> bool {
+    fn owns(&self, command: &CommandName) -> bool {
         self.description(command) == Some(&command.description)
     }
 
@@ -71,7 +71,7 @@ impl Answers {
         self.plugins.iter().filter(|plugin| plugin["id"] == "signoff" || source_of(plugin).is_some_and(names_us))
     }
 
-    fn has_loaded(&self, commands: &[Entry]) -> bool {
+    fn has_loaded(&self, commands: &[CommandName]) -> bool {
         self.ours().any(|plugin| plugin["state"]["status"] == "active")
             || commands.iter().any(|command| self.owns(command))
     }
@@ -82,7 +82,7 @@ fn source_of(plugin: &Value) -> Option<&str> {
 }
 
 /// `options` are those of our entry, where one was found.
-pub async fn ask(report: &mut Report, host: &OpenCode, options: Option<&Options>, scopes: &[Scope]) {
+pub async fn ask(report: &mut Report, host: &OpenCode, options: Option<&Options>, scopes: &[ConfigScope]) {
     let commands = options.unwrap_or(&Options::default()).enabled_commands();
     let asking = async {
         let server = host.serve(&env::current_directory()).await?;
@@ -107,7 +107,7 @@ pub async fn ask(report: &mut Report, host: &OpenCode, options: Option<&Options>
 }
 
 /// OpenCode 2's lists fill in waves after the first request.
-async fn settled(server: &Server, commands: &[Entry], install_ms: u64) -> Result<Answers> {
+async fn settled(server: &OpenCodeServer, commands: &[CommandName], install_ms: u64) -> Result<Answers> {
     let (mut answers, mut activated, mut loaded) = (Answers::default(), None, None);
     loop {
         answers.plugins = server.list("/api/plugin").await?;
@@ -129,7 +129,7 @@ async fn settled(server: &Server, commands: &[Entry], install_ms: u64) -> Result
     }
 }
 
-fn loading(report: &mut Report, answers: &Answers, commands: &[Entry], is_listed: bool) -> bool {
+fn loading(report: &mut Report, answers: &Answers, commands: &[CommandName], is_listed: bool) -> bool {
     let has_loaded = answers.has_loaded(commands);
     let reinstall = "Run `signoff uninstall`, then `signoff install`. `opencode serve --print-logs` shows the cause.";
     let mut failures = answers.ours().filter(|plugin| plugin["state"]["status"] == "failed").peekable();
@@ -147,7 +147,7 @@ fn loading(report: &mut Report, answers: &Answers, commands: &[Entry], is_listed
     has_loaded
 }
 
-async fn owner(report: &mut Report, answers: &Answers, command: &Entry, scopes: &[Scope]) {
+async fn owner(report: &mut Report, answers: &Answers, command: &CommandName, scopes: &[ConfigScope]) {
     let name = command.name;
     let Some(description) = answers.description(command) else {
         return match command.is_plannotators() && answers.commands.iter().any(|listed| listed["name"] == command.runs) {

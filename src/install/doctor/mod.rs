@@ -3,7 +3,7 @@
 mod host;
 mod machine;
 
-use super::config::{Config, Listing, Scope, V1_KEY, V2_KEY};
+use super::config::{Config, ConfigScope, Listing, V1_KEY, V2_KEY};
 use crate::host::program::{OpenCode, Release};
 use crate::options::Options;
 use crate::sys::{env, shim, stdio};
@@ -38,7 +38,7 @@ impl Report {
 pub async fn run() -> Result<()> {
     let mut report = Report::default();
     stdio::print(&format!("signoff {} in {}", env!("CARGO_PKG_VERSION"), shim::package_directory()));
-    let scopes = [Scope::project().await, Scope::user()];
+    let scopes = [ConfigScope::project().await, ConfigScope::user()];
 
     report.section("Host");
     let host = host::find(&mut report).await;
@@ -61,7 +61,7 @@ pub async fn run() -> Result<()> {
 }
 
 /// The options of the entry that counts, if there is one. The host may know others, from files that we do not read.
-async fn configuration(report: &mut Report, scopes: &[Scope], release: Option<&Release>) -> Option<Options> {
+async fn configuration(report: &mut Report, scopes: &[ConfigScope], release: Option<&Release>) -> Option<Options> {
     let mut configs = Vec::new();
     for scope in scopes {
         configs.extend(scope.read().await);

@@ -24,11 +24,11 @@ fn unless_faulty<T>(answer: T, faults: Vec<String>) -> Result<T> {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Plan {
     pub summary: String,
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<ReviewTask>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-pub struct Task {
+pub struct ReviewTask {
     pub name: String,
     pub focus: String,
     pub lenses: BTreeSet<Lens>,
@@ -36,7 +36,7 @@ pub struct Task {
     pub files: Vec<String>,
 }
 
-impl Task {
+impl ReviewTask {
     pub fn includes(&self, path: &str) -> bool {
         self.files.is_empty() || self.files.iter().any(|entry| covers(entry, path))
     }
@@ -57,7 +57,7 @@ impl Plan {
         if !counts.contains(&self.tasks.len()) {
             faults.push(format!("there must be {} to {} tasks", counts.start(), counts.end()));
         }
-        for (index, Task { name, lenses, files: entries, .. }) in self.tasks.iter().enumerate() {
+        for (index, ReviewTask { name, lenses, files: entries, .. }) in self.tasks.iter().enumerate() {
             let is_word = |word: &str| !word.is_empty() && word.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9'));
             if name.len() > LONGEST_NAME || !name.split('-').all(is_word) || !names.insert(name) {
                 faults.push(format!("tasks[{index}].name must be unique, short, lower-case words joined by hyphens"));
@@ -80,7 +80,7 @@ impl Plan {
 
     /// For when the orchestrator gives no valid plan: the required lenses, two to a task, on all files.
     pub fn standard(scope: &Scope) -> Self {
-        let task = |lenses: &[Lens]| Task {
+        let task = |lenses: &[Lens]| ReviewTask {
             name: scope::names(lenses.iter().copied()).replace(", ", "-and-"),
             focus: "Go through the whole change with these lenses.".into(),
             lenses: lenses.iter().copied().collect(),
@@ -159,7 +159,7 @@ impl Groups {
 }
 
 #[derive(Deserialize)]
-pub struct Verdict {
+pub struct Validation {
     verdict: Ruling,
     reason: String,
     severity: Option<Severity>,
@@ -181,7 +181,7 @@ pub enum Judged {
     Repeated,
 }
 
-impl Verdict {
+impl Validation {
     /// `saw_earlier`: the validator was shown comments of an earlier run.
     pub fn checked(self, candidate: &Finding, saw_earlier: bool) -> Result<Judged> {
         if self.reason.trim().is_empty() {
@@ -248,7 +248,7 @@ mod tests {
         let suggestion = |verdict, whole: Option<bool>| {
             let answer =
                 json!({ "verdict": verdict, "reason": "r", "suggestion_is_whole_fix": whole, "already_posted": true });
-            match from_value::<Verdict>(answer).unwrap().checked(&candidate, false).unwrap() {
+            match from_value::<Validation>(answer).unwrap().checked(&candidate, false).unwrap() {
                 Judged::Stands(finding) => finding.suggestion,
                 _ => panic!("with no earlier comment, nothing is a repeat"),
             }

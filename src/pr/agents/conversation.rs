@@ -6,14 +6,14 @@ use crate::{Error, Result};
 pub const INVALID_ANSWER: &str = "invalid_answer";
 const TRIES: u32 = 2;
 
-pub struct Conversation<T> {
+pub struct AnswerAttempts<T> {
     pub answer: Option<T>,
     tries: u32,
     /// What was wrong with the last try.
     fault: String,
 }
 
-impl<T> Conversation<T> {
+impl<T> AnswerAttempts<T> {
     pub fn new() -> Self {
         Self { answer: None, tries: 0, fault: String::new() }
     }
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn a_wrong_answer_is_sent_back_once() {
         for second in [Ok(7), Err(Error::new("still wrong"))] {
-            let mut conversation = Conversation::new();
+            let mut conversation = AnswerAttempts::new();
             conversation.called();
             assert!(conversation.answered(Err(Error::new("wrong"))).unwrap_err().to_string().contains("wrong"));
             assert_eq!(conversation.result(), None);
@@ -72,12 +72,12 @@ mod tests {
 
     #[test]
     fn silence_uses_up_a_try_and_the_first_answer_stands() {
-        let mut silent = Conversation::<u8>::new();
+        let mut silent = AnswerAttempts::<u8>::new();
         silent.called();
         silent.stopped();
         assert!(silent.result().unwrap().unwrap_err().is(INVALID_ANSWER));
 
-        let mut eager = Conversation::new();
+        let mut eager = AnswerAttempts::new();
         assert!(eager.answered(Ok(1)).is_ok() && eager.answered(Ok(2)).is_err());
         assert_eq!(eager.result(), Some(Ok(1)));
     }

@@ -7,12 +7,12 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::answers::{Candidates, Groups, Judged, Plan, Verdict};
+use super::answers::{Candidates, Groups, Judged, Plan, Validation};
 use super::conversation::INVALID_ANSWER;
-use super::crew::{Assignment, Crew};
 use super::manifest::{DISCOVER, MERGE, PLAN, VALIDATE};
 use super::packets::{self, Packet, Piece};
-use super::prompts::Briefing;
+use super::pool::{AgentPool, Assignment};
+use super::prompts::PromptContext;
 use super::rules;
 use crate::model::Model;
 use crate::options::PrOptions;
@@ -28,7 +28,7 @@ const MAX_VALIDATIONS: usize = 50;
 
 /// All that the agents' part needs. In CI it is handed to another process, which gets no token.
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct ReviewJob {
     pub pinned: Rc<Pinned>,
     pub scope: Scope,
     pub posted: Vec<Posted>,
@@ -37,7 +37,7 @@ pub struct Job {
 }
 
 #[async_trait(?Send)]
-pub trait Progress {
+pub trait ProgressReporter {
     /// A few of these in a review.
     async fn stage(&self, text: &str);
     /// One for each agent that has finished.
@@ -45,16 +45,21 @@ pub trait Progress {
 }
 
 struct Flow<'a> {
-    crew: &'a Crew,
-    job: &'a Job,
-    progress: &'a dyn Progress,
+    pool: &'a AgentPool,
+    job: &'a ReviewJob,
+    progress: &'a dyn ProgressReporter,
     assignment: Assignment,
-    briefing: Briefing,
+    briefing: PromptContext,
     pieces: Vec<Piece>,
 }
 
 /// The agents' sessions are children of `parent`. It is an error if no part of the diff could be reviewed.
-pub async fn review(crew: &Crew, job: &Job, parent: &str, progress: &dyn Progress) -> Result<Reviewed> {
+pub async fn review(
+    pool: &AgentPool,
+    job: &ReviewJob,
+    parent: &str,
+    progress: &dyn ProgressReporter,
+) -> Result<Reviewed> {
     let files = &job.pinned.files;
     let mut reviewed = Reviewed { gaps: packets::unreadable(files), ..Reviewed::default() };
     reviewed.gaps.extend(job.pinned.unlisted.clone());
@@ -66,12 +71,12 @@ pub async fn review(crew: &Crew, job: &Job, parent: &str, progress: &dyn Progres
     let assignment = Assignment {
         pinned: job.pinned.clone(),
         parent: parent.into(),
-        models: crew.models(job.model.clone()).await?,
+        models: pool.models(job.model.clone()).await?,
         timeout_seconds: job.options.timeout_seconds.get(),
         spent: Cell::default(),
     };
-    let briefing = Briefing::new(&job.pinned, &rules::read(&job.pinned, &mut reviewed.notes).await?);
-    let flow = Flow { crew, job, progress, assignment, briefing, pieces };
+    let briefing = PromptContext::new(&job.pinned, &rules::read(&job.pinned, &mut reviewed.notes).await?);
+    let flow = Flow { pool, job, progress, assignment, briefing, pieces };
 
     let plan = flow.plan(&mut reviewed).await?;
     let candidates = flow.discover(&plan, &mut reviewed).await?;
@@ -88,7 +93,7 @@ impl Flow<'_> {
     async fn plan(&self, reviewed: &mut Reviewed) -> Result<Plan> {
         let (scope, files) = (&self.job.scope, &self.job.pinned.files);
         let request = self.briefing.plan(scope, files, &self.pieces);
-        match self.crew.ask(&self.assignment, PLAN, "plan", request, |plan: Plan| plan.checked(scope, files)).await {
+        match self.pool.ask(&self.assignment, PLAN, "plan", request, |plan: Plan| plan.checked(scope, files)).await {
             Err(error) if error.is(INVALID_ANSWER) => {
                 reviewed.notes.push(format!("The standard tasks were used, as the planner gave {error}."));
                 Ok(Plan::standard(scope))
@@ -106,7 +111,7 @@ impl Flow<'_> {
 
         let ask = async |packet: &Packet| {
             let check = |answer: Candidates| answer.checked(&self.job.pinned.files);
-            self.crew.ask(&self.assignment, DISCOVER, &packet.name, self.briefing.discover(plan, packet), check).await
+            self.pool.ask(&self.assignment, DISCOVER, &packet.name, self.briefing.discover(plan, packet), check).await
         };
         let answers = self.in_parallel("Tasks", packets.iter().map(&ask)).await;
         if let (Some(Err(error)), true) = (answers.first(), answers.iter().all(Result::is_err)) {
@@ -138,7 +143,7 @@ impl Flow<'_> {
             return candidates;
         }
         let check = |groups: Groups| groups.checked(candidates.len());
-        match self.crew.ask(&self.assignment, MERGE, "merge", self.briefing.merge(&candidates), check).await {
+        match self.pool.ask(&self.assignment, MERGE, "merge", self.briefing.merge(&candidates), check).await {
             Ok(groups) => finding::merge(candidates, &groups),
             Err(error) => {
                 reviewed.notes.push(format!("Some findings may have one cause, as merging failed ({error})."));
@@ -160,8 +165,8 @@ impl Flow<'_> {
             let on_its_file = |posted: &&Posted| posted.path.as_ref() == Some(&candidate.place.path);
             let earlier: Vec<&Posted> = self.job.posted.iter().filter(on_its_file).collect();
             let request = self.briefing.validate(candidate, &self.pieces, &earlier);
-            let check = |verdict: Verdict| verdict.checked(candidate, !earlier.is_empty());
-            self.crew.ask(&self.assignment, VALIDATE, &format!("validate {}", candidate.place), request, check).await
+            let check = |verdict: Validation| verdict.checked(candidate, !earlier.is_empty());
+            self.pool.ask(&self.assignment, VALIDATE, &format!("validate {}", candidate.place), request, check).await
         };
         let verdicts = self.in_parallel("Validations", candidates.iter().map(&ask)).await;
         for (mut candidate, verdict) in candidates.into_iter().zip(verdicts) {

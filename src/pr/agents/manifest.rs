@@ -12,15 +12,15 @@ pub const READERS: [&str; 3] = [READ, GLOB, GREP];
 
 /// One kind of question: who is asked, and the tool that they answer through.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Role {
+pub struct AgentRole {
     pub agent: &'static str,
     pub answer_tool: &'static str,
 }
 
-pub const PLAN: Role = Role { agent: ORCHESTRATOR, answer_tool: "pr_review_plan" };
-pub const MERGE: Role = Role { agent: ORCHESTRATOR, answer_tool: "pr_review_merge" };
-pub const DISCOVER: Role = Role { agent: WORKER, answer_tool: "pr_review_findings" };
-pub const VALIDATE: Role = Role { agent: WORKER, answer_tool: "pr_review_verdict" };
+pub const PLAN: AgentRole = AgentRole { agent: ORCHESTRATOR, answer_tool: "pr_review_plan" };
+pub const MERGE: AgentRole = AgentRole { agent: ORCHESTRATOR, answer_tool: "pr_review_merge" };
+pub const DISCOVER: AgentRole = AgentRole { agent: WORKER, answer_tool: "pr_review_findings" };
+pub const VALIDATE: AgentRole = AgentRole { agent: WORKER, answer_tool: "pr_review_verdict" };
 
 const TOOLS: [(&str, &str, &str); 7] = [
     (READ, "Read a file, or list a folder, in a commit under review.", include_str!("schemas/read.json")),
@@ -58,7 +58,7 @@ pub fn manifest() -> Manifest {
         input_schema,
         yields_to_plannotator: false,
     };
-    let agent = |mode, description, [first, second]: [Role; 2]| AgentDefinition {
+    let agent = |mode, description, [first, second]: [AgentRole; 2]| AgentDefinition {
         id: first.agent,
         description,
         system: system_prompt(first.agent),

@@ -2,13 +2,13 @@
 
 mod answers;
 mod conversation;
-mod crew;
 mod flow;
 pub mod manifest;
 mod packets;
+mod pool;
 mod prompts;
 mod reader;
 mod rules;
 
-pub use self::crew::Crew;
-pub use self::flow::{Job, Progress, review};
+pub use self::flow::{ProgressReporter, ReviewJob, review};
+pub use self::pool::AgentPool;

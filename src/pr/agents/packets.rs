@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::answers::Task;
+use super::answers::ReviewTask;
 use super::reader::is_env_file;
 use crate::pr::diff::ChangedFile;
 use crate::pr::finding::Gap;
@@ -22,7 +22,7 @@ pub struct Piece {
 
 /// One worker's share of one task.
 pub struct Packet<'a> {
-    pub task: &'a Task,
+    pub task: &'a ReviewTask,
     /// The task's name, and which part of it this is.
     pub name: String,
     pub pieces: Vec<&'a Piece>,
@@ -55,7 +55,7 @@ pub async fn all_pieces(files: &[ChangedFile]) -> Vec<Piece> {
     let mut all = Vec::new();
     for file in files {
         all.extend(pieces(file));
-        pace::breathe().await;
+        pace::yield_if_due().await;
     }
     all
 }
@@ -85,10 +85,10 @@ fn runs_within<T>(limit: usize, items: impl IntoIterator<Item = T>, size: impl F
 }
 
 /// The packets to review, and what there was no room for.
-pub fn share_out<'a>(tasks: &'a [Task], pieces: &'a [Piece]) -> (Vec<Packet<'a>>, Vec<Gap>) {
+pub fn share_out<'a>(tasks: &'a [ReviewTask], pieces: &'a [Piece]) -> (Vec<Packet<'a>>, Vec<Gap>) {
     // What the plan forgot goes to the task with the widest view.
     let fallback = tasks.iter().find(|task| task.lenses.contains(&Lens::Correctness)).or(tasks.first());
-    let mut wanted: Vec<(usize, &Task, String, Vec<usize>)> = Vec::new();
+    let mut wanted: Vec<(usize, &ReviewTask, String, Vec<usize>)> = Vec::new();
     for task in tasks {
         let is_forgotten = |path: &str| Some(task) == fallback && !tasks.iter().any(|task| task.includes(path));
         let own = (0..pieces.len()).filter(|&at| task.includes(&pieces[at].path) || is_forgotten(&pieces[at].path));
@@ -146,8 +146,8 @@ mod tests {
     use crate::pr::fixtures::{added, file};
     use crate::testing::seeded;
 
-    fn task(number: usize, files: Vec<String>) -> Task {
-        Task { name: format!("task-{number}"), focus: String::new(), lenses: [Lens::Tests].into(), files }
+    fn task(number: usize, files: Vec<String>) -> ReviewTask {
+        ReviewTask { name: format!("task-{number}"), focus: String::new(), lenses: [Lens::Tests].into(), files }
     }
 
     #[test]
@@ -183,7 +183,7 @@ mod tests {
         ) {
             let piece = |(at, size): (usize, usize)| Piece { path: format!("d{}/f{at}", at % 5), text: "x".repeat(size) };
             let pieces: Vec<Piece> = sizes.into_iter().enumerate().map(piece).collect();
-            let tasks: Vec<Task> = choices.into_iter().enumerate().map(|(number, files)| task(number, files)).collect();
+            let tasks: Vec<ReviewTask> = choices.into_iter().enumerate().map(|(number, files)| task(number, files)).collect();
             let (packets, gaps) = share_out(&tasks, &pieces);
             prop_assert!(packets.len() <= MAX_PACKETS);
             for packet in &packets {

@@ -17,7 +17,7 @@ const DIFF_BYTES: usize = 64_000;
 const EARLIER_BYTES: usize = 8000;
 
 /// What every request of one review says.
-pub struct Briefing {
+pub struct PromptContext {
     /// It starts each request, so that a provider can cache it.
     common: String,
 }
@@ -43,7 +43,7 @@ fn questions(lenses: impl IntoIterator<Item = Lens>) -> String {
     lenses.into_iter().map(|lens| format!("- {}: {}\n", lens.name(), lens.question())).collect()
 }
 
-impl Briefing {
+impl PromptContext {
     pub fn new(pinned: &Pinned, rules: &str) -> Self {
         let description = shorten(&format!("{}\n\n{}", pinned.title, pinned.description), LONGEST_DESCRIPTION);
         let rules = section("The repository's rules, from the base commit", rules);

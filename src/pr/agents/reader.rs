@@ -21,7 +21,7 @@ const SEARCH_TIMEOUT_MS: u64 = 30_000;
 const MAX_ALTERNATIVES: usize = 32;
 
 #[derive(Deserialize)]
-struct Input {
+struct ReaderInput {
     #[serde(alias = "path")]
     pattern: String,
     commit: Option<String>,
@@ -31,7 +31,7 @@ struct Input {
 }
 
 pub async fn run(pinned: &Pinned, tool: &str, input: &Value) -> Result<String> {
-    let (input, git) = (Input::deserialize(input)?, pinned.git());
+    let (input, git) = (ReaderInput::deserialize(input)?, pinned.git());
     let commit = if input.commit.as_deref() == Some("base") { &pinned.merge_base } else { &pinned.head };
     let answer = match tool {
         READ => read(&git, commit, &input).await,
@@ -57,7 +57,7 @@ fn inside(path: &str) -> Result<String> {
     Ok(parts.join("/"))
 }
 
-async fn read(git: &Git, commit: &str, input: &Input) -> Result<String> {
+async fn read(git: &Git, commit: &str, input: &ReaderInput) -> Result<String> {
     let path = inside(&input.pattern)?;
     if is_env_file(&path) {
         return Err(Error::new(format!("{path} may hold secrets, and is not shown.")));
@@ -93,7 +93,7 @@ async fn glob(git: &Git, commit: &str, pattern: &str) -> Result<String> {
     bounded(search(git, &arguments, pattern).await?.lines(), "Use a narrower pattern.")
 }
 
-async fn grep(git: &Git, commit: &str, input: &Input) -> Result<String> {
+async fn grep(git: &Git, commit: &str, input: &ReaderInput) -> Result<String> {
     let include = input.include.as_deref().unwrap_or_default();
     let with = async |syntax| {
         let flags = ["grep", "-I", "-n", "-z", "--no-color", "--no-column", "--no-recurse-submodules", syntax];

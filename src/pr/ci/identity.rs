@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::log;
 use crate::pr::arguments::Flags;
-use crate::pr::github::{self, APP_LOGIN, Client, HOW_TO_GIVE_A_TOKEN, PullClient};
+use crate::pr::github::{self, APP_LOGIN, GitHubClient, HOW_TO_GIVE_A_TOKEN, PullClient};
 use crate::sys::env;
 use crate::vcs::Git;
 use crate::{Error, Result};
@@ -50,12 +50,12 @@ impl Tokens {
         result
     }
 
-    fn client(&self, token: Option<&String>) -> Client {
-        Client::new(&self.api_url, token.cloned())
+    fn client(&self, token: Option<&String>) -> GitHubClient {
+        GitHubClient::new(&self.api_url, token.cloned())
     }
 
     /// Reading needs no particular identity.
-    pub fn reader(&self) -> Client {
+    pub fn reader(&self) -> GitHubClient {
         self.client(self.given.as_ref().or(self.exchanged.as_ref().ok()).or(self.in_git_config.first()))
     }
 
@@ -124,7 +124,7 @@ async fn exchange(base_url: &str) -> Result<String> {
 
 /// One field of the answer, which is a secret: only a failure's text is ever shown.
 async fn obtain(method: &str, url: &str, bearer: String, field: &str) -> Result<String> {
-    let client = Client::new(url, Some(bearer));
+    let client = GitHubClient::new(url, Some(bearer));
     let (response, host) = (client.send(method, "", None).await?, github::host_of(url));
     if !(200..300).contains(&response.status) {
         return Err(Error::new(format!("{host} answered {}.", client.describe(&response))));

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::host::CommandCall;
-use crate::pr::agents::{self, Crew, Job, Progress};
+use crate::pr::agents::{self, AgentPool, ProgressReporter, ReviewJob};
 use crate::pr::finding::Reviewed;
 use crate::sys::{env, fs, path, stdio};
 use crate::{Error, Result};
@@ -18,14 +18,14 @@ const PREFIX: &str = "signoff-pr ";
 const MAX_BYTES: usize = 128 << 20;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub enum Message {
+pub enum JobMessage {
     Progress(String),
     Failed(String),
     /// The result is in its file.
     Finished,
 }
 
-impl Message {
+impl JobMessage {
     fn send(&self) {
         stdio::print(&format!("{PREFIX}{}", serde_json::json!(self)));
     }
@@ -35,12 +35,12 @@ impl Message {
     }
 }
 
-struct Output;
+struct JobOutput;
 
 #[async_trait(?Send)]
-impl Progress for Output {
+impl ProgressReporter for JobOutput {
     async fn stage(&self, text: &str) {
-        Message::Progress(text.into()).send();
+        JobMessage::Progress(text.into()).send();
     }
 
     async fn step(&self, text: &str) {
@@ -57,7 +57,7 @@ async fn read<T: serde::de::DeserializeOwned>(directory: &str, name: &str) -> Re
     serde_json::from_slice(&bytes.to_vec()).map_err(Error::from)
 }
 
-pub async fn hand_in(directory: &str, job: &Job) -> Result<()> {
+pub async fn hand_in(directory: &str, job: &ReviewJob) -> Result<()> {
     write(directory, "job.json", job).await
 }
 
@@ -66,13 +66,13 @@ pub async fn result(directory: &str) -> Result<Reviewed> {
 }
 
 /// The work to start, if this OpenCode was started for a job.
-pub fn take_up(crew: &Rc<Crew>, call: &CommandCall) -> Option<impl Future<Output = ()> + use<>> {
-    let (directory, crew, session) = (env::var(DIRECTORY_VARIABLE)?, crew.clone(), call.session.clone());
+pub fn take_up(pool: &Rc<AgentPool>, call: &CommandCall) -> Option<impl Future<Output = ()> + use<>> {
+    let (directory, pool, session) = (env::var(DIRECTORY_VARIABLE)?, pool.clone(), call.session.clone());
     Some(async move {
         let work = async {
-            let reviewed = agents::review(&crew, &read(&directory, "job.json").await?, &session, &Output).await?;
+            let reviewed = agents::review(&pool, &read(&directory, "job.json").await?, &session, &JobOutput).await?;
             write(&directory, "result.json", &reviewed).await
         };
-        work.await.map_or_else(|error| Message::Failed(error.to_string()), |()| Message::Finished).send();
+        work.await.map_or_else(|error| JobMessage::Failed(error.to_string()), |()| JobMessage::Finished).send();
     })
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use self::identity::Tokens;
 use self::trigger::Trigger;
-use super::agents::Job;
+use super::agents::ReviewJob;
 use super::arguments::{Flags, Target};
 use super::finding::Reviewed;
 use super::github::{self, PullAddress, PullClient, Repository};
@@ -85,7 +85,12 @@ async fn address(target: &Target) -> Result<PullAddress> {
     }
 }
 
-async fn prepare(flags: &Flags, trigger: Trigger, address: PullAddress, tokens: &Tokens) -> Result<(Job, PullClient)> {
+async fn prepare(
+    flags: &Flags,
+    trigger: Trigger,
+    address: PullAddress,
+    tokens: &Tokens,
+) -> Result<(ReviewJob, PullClient)> {
     let mut github = PullClient { client: tokens.reader(), address };
     if let Some(login) = &trigger.requester
         && !github.can_write(login).await?
@@ -97,7 +102,7 @@ async fn prepare(flags: &Flags, trigger: Trigger, address: PullAddress, tokens: 
         return Err(github.moved(&head, &pinned.head));
     }
     let login = if flags.dry_run { github.client.login().await } else { Some(tokens.identity(&github).await?.login) };
-    let job = Job {
+    let job = ReviewJob {
         pinned: Rc::new(pinned),
         scope: trigger.scope,
         posted: earlier::posted(&github, login.as_deref()).await?,
@@ -107,7 +112,13 @@ async fn prepare(flags: &Flags, trigger: Trigger, address: PullAddress, tokens: 
     Ok((job, github))
 }
 
-async fn conclude(flags: &Flags, api_url: &str, job: &Job, reviewed: &mut Reviewed, github: &PullClient) -> Result<()> {
+async fn conclude(
+    flags: &Flags,
+    api_url: &str,
+    job: &ReviewJob,
+    reviewed: &mut Reviewed,
+    github: &PullClient,
+) -> Result<()> {
     let pinned = &*job.pinned;
     let posted = match Payload::of_findings(&pinned.head, &pinned.files, reviewed) {
         Some(payload) if flags.dry_run => payload.validate(&pinned.head, &pinned.files).map(|()| None),
@@ -156,7 +167,7 @@ async fn conclude(flags: &Flags, api_url: &str, job: &Job, reviewed: &mut Review
 async fn post(
     flags: &Flags,
     api_url: &str,
-    job: &Job,
+    job: &ReviewJob,
     reviewed: &mut Reviewed,
     payload: Payload,
     pull: &PullClient,

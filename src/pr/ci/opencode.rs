@@ -6,10 +6,10 @@ use std::pin::pin;
 use futures::future::{Either, select};
 use serde_json::{Value, json};
 
-use super::job::{self, Message};
+use super::job::{self, JobMessage};
 use super::log;
-use crate::host::program::{self, Api, OpenCode};
-use crate::pr::agents::Job;
+use crate::host::program::{self, OpenCode, ServerApi};
+use crate::pr::agents::ReviewJob;
 use crate::pr::arguments::Flags;
 use crate::pr::finding::Reviewed;
 use crate::sys::process::Command;
@@ -100,7 +100,7 @@ fn serve(file: &str, home: &str, password: &str, repository: &str) -> Command {
 }
 
 /// Has the agents do `job`. The server and its home are gone when this returns, or is dropped.
-pub async fn run(program: &str, configuration: &Value, job: &Job) -> Result<Reviewed> {
+pub async fn run(program: &str, configuration: &Value, job: &ReviewJob) -> Result<Reviewed> {
     let home = path::join(&[&env::temp_directory(), &format!("signoff-pr-{}", text::hex(&random::bytes(8)))]);
     let _removed = fs::RemovedOnDrop::new(&home);
     fs::create_private_directory(&path::join(&[&home, "empty"])).await?;
@@ -152,7 +152,7 @@ async fn follow(stdout: &mut Reader, password: &str) -> Result<()> {
     };
     let start = async {
         loop {
-            if let Some(api) = Api::announced(&next_line().await?, password) {
+            if let Some(api) = ServerApi::announced(&next_line().await?, password) {
                 return start_job(&api).await;
             }
         }
@@ -161,16 +161,16 @@ async fn follow(stdout: &mut Reader, password: &str) -> Result<()> {
         .await
         .unwrap_or_else(|| Err(Error::new("OpenCode did not start in time.")))?;
     loop {
-        match Message::read(&next_line().await?) {
-            Some(Message::Progress(text)) => log::line(&text),
-            Some(Message::Failed(cause)) => return Err(Error::new(cause)),
-            Some(Message::Finished) => return Ok(()),
+        match JobMessage::read(&next_line().await?) {
+            Some(JobMessage::Progress(text)) => log::line(&text),
+            Some(JobMessage::Failed(cause)) => return Err(Error::new(cause)),
+            Some(JobMessage::Finished) => return Ok(()),
             None => {}
         }
     }
 }
 
-async fn start_job(api: &Api) -> Result<()> {
+async fn start_job(api: &ServerApi) -> Result<()> {
     let post = async |route: &str, body: Value| {
         let answer =
             api.request(&format!("/api{route}"), ("content-type", "application/json"), Some(&body.to_string())).await;

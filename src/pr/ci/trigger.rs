@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::pr::arguments::{Flags, Selection, Target};
+use crate::pr::arguments::{Flags, ReviewSelection, Target};
 use crate::pr::scope::Scope;
 use crate::util::text;
 use crate::{Error, Result};
@@ -36,7 +36,7 @@ impl Trigger {
         };
         let own = number.map(Target::Number);
         let prompted = flags.prompt.as_deref().map(after_command).transpose()?.unwrap_or_default();
-        let mut selection = Selection::read(&[flags.words.clone(), prompted].concat())?;
+        let mut selection = ReviewSelection::read(&[flags.words.clone(), prompted].concat())?;
 
         if is_comment {
             own.as_ref().ok_or_else(|| untrusted("the comment is not on one"))?;
@@ -45,7 +45,7 @@ impl Trigger {
                 said.ok_or_else(|| untrusted(format!("the comment does not say {}", flags.mentions.join(" or "))))?;
             let words = if said.is_empty() { Vec::new() } else { after_command(said)? };
             if !words.is_empty() {
-                let asked = Selection::read(&words)?;
+                let asked = ReviewSelection::read(&words)?;
                 if asked.target.is_some() && asked.target != own {
                     return Err(untrusted("a comment can ask only for the pull request that it is on"));
                 }

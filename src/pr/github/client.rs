@@ -19,12 +19,12 @@ const MAX_RETRIES: u32 = 3;
 const LONGEST_WAIT_SECONDS: u64 = 300;
 
 #[derive(Clone)]
-pub struct Client {
+pub struct GitHubClient {
     api_url: String,
     token: Option<String>,
 }
 
-impl Client {
+impl GitHubClient {
     pub fn new(api_url: &str, token: Option<String>) -> Self {
         Self { api_url: api_url.into(), token }
     }
@@ -203,11 +203,11 @@ mod tests {
 
     #[test]
     fn a_token_follows_no_link_out_of_the_api() {
-        let client = Client::new("https://git.example/api/v3", None);
+        let client = GitHubClient::new("https://git.example/api/v3", None);
         let link =
             r#"<https://git.example/api/v3/x?page=1>; rel="prev", <https://git.example/api/v3/x?page=3>; rel="next""#;
         assert_eq!(client.route_of(next_page(link).unwrap()).unwrap(), "/x?page=3");
-        assert!(Client::new("https://api.example", None).route_of("https://api.example.invalid/x").is_err());
+        assert!(GitHubClient::new("https://api.example", None).route_of("https://api.example.invalid/x").is_err());
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Client, PullAddress, Repository, given_token};
+use super::{GitHubClient, PullAddress, Repository, given_token};
 use crate::pr::diff::ChangedFile;
 use crate::{Error, Result};
 
@@ -41,7 +41,7 @@ pub struct BaseRepository {
 
 /// A review, or one of its inline comments.
 #[derive(Deserialize)]
-pub struct Review {
+pub struct PostedReview {
     pub id: u64,
     pub html_url: String,
     /// `None` for a deleted account.
@@ -57,7 +57,7 @@ struct User {
     login: String,
 }
 
-impl Review {
+impl PostedReview {
     pub fn is_pending(&self) -> bool {
         self.state.as_deref() == Some("PENDING")
     }
@@ -79,11 +79,11 @@ impl Review {
 
 #[derive(Clone)]
 pub struct PullClient {
-    pub client: Client,
+    pub client: GitHubClient,
     pub address: PullAddress,
 }
 
-impl Client {
+impl GitHubClient {
     /// With the user's token, or with none: a public repository can be read without.
     pub async fn for_user(repository: &Repository) -> Result<Self> {
         let api_url = repository.api_url()?;
@@ -106,7 +106,7 @@ impl Client {
 
 impl PullClient {
     pub async fn for_user(address: PullAddress) -> Result<Self> {
-        Ok(Self { client: Client::for_user(&address.repository).await?, address })
+        Ok(Self { client: GitHubClient::for_user(&address.repository).await?, address })
     }
 
     fn repository_route(&self, rest: &str) -> String {
@@ -139,14 +139,14 @@ impl PullClient {
     /// The first 3,000.
     pub async fn files(&self) -> Result<Vec<ChangedFile>> {
         #[derive(Deserialize)]
-        struct Entry {
+        struct FileEntry {
             filename: String,
             previous_filename: Option<String>,
             status: String,
             patch: Option<String>,
         }
         let (mut files, mut total) = (Vec::new(), 0);
-        let take = |Entry { filename, previous_filename, status, patch }| {
+        let take = |FileEntry { filename, previous_filename, status, patch }| {
             total += patch.as_ref().map_or(0, String::len);
             let patch = patch.filter(|_| total <= MAX_PATCHES);
             files.push(ChangedFile { path: filename, renamed_from: previous_filename, status, patch });
@@ -156,11 +156,11 @@ impl PullClient {
 
     pub async fn merge_base(&self, base: &str, head: &str) -> Result<String> {
         #[derive(Deserialize)]
-        struct Comparison {
+        struct CompareResponse {
             merge_base_commit: Tip,
         }
         let route = self.repository_route(&format!("compare/{base}...{head}?per_page=1"));
-        Ok(self.client.get::<Comparison>(&route).await?.merge_base_commit.sha)
+        Ok(self.client.get::<CompareResponse>(&route).await?.merge_base_commit.sha)
     }
 
     pub async fn can_write(&self, login: &str) -> Result<bool> {
@@ -170,17 +170,17 @@ impl PullClient {
         Ok(matches!(answer["permission"].as_str(), Some("admin" | "write")))
     }
 
-    async fn list(&self, rest: &str) -> Result<Vec<Review>> {
+    async fn list(&self, rest: &str) -> Result<Vec<PostedReview>> {
         let mut all = Vec::new();
         self.client.each(&self.route(rest), |review| all.push(review)).await.map(|()| all)
     }
 
-    pub async fn reviews(&self) -> Result<Vec<Review>> {
+    pub async fn reviews(&self) -> Result<Vec<PostedReview>> {
         self.list("/reviews").await
     }
 
     /// The reviews and inline comments that an earlier run may have posted.
-    pub async fn trusted_posts(&self, own_login: Option<&str>) -> Result<Vec<Review>> {
+    pub async fn trusted_posts(&self, own_login: Option<&str>) -> Result<Vec<PostedReview>> {
         let (reviews, comments) = futures::try_join!(self.reviews(), self.list("/comments"))?;
         Ok(reviews.into_iter().chain(comments).filter(|review| review.is_trusted(own_login)).collect())
     }
@@ -188,7 +188,7 @@ impl PullClient {
     /// A pending review blocks any other of its account, which alone can see it. A bot's empty one is
     /// what an interrupted identity check leaves, and is deleted. Any other may hold someone's words.
     pub async fn clear_the_way(&self) -> Result<()> {
-        let Some(draft) = self.reviews().await?.into_iter().find(Review::is_pending) else { return Ok(()) };
+        let Some(draft) = self.reviews().await?.into_iter().find(PostedReview::is_pending) else { return Ok(()) };
         let is_leftover = draft.author().ends_with("[bot]")
             && draft.text().is_empty()
             && self.list(&format!("/reviews/{}/comments", draft.id)).await?.is_empty();
@@ -203,7 +203,7 @@ impl PullClient {
         )))
     }
 
-    pub async fn create_review(&self, json: &str) -> Result<Review> {
+    pub async fn create_review(&self, json: &str) -> Result<PostedReview> {
         Ok(serde_json::from_value(self.client.write("POST", &self.route("/reviews"), Some(json)).await?)?)
     }
 

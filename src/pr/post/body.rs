@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::markdown::harmless;
-use super::remark::{Remark, Source, paragraphs};
+use super::remark::{Author, Remark, paragraphs};
 use crate::pr::diff::ChangedFile;
 use crate::pr::finding::{Gap, Reviewed, Standing};
 use crate::util::text::{code_span, count};
@@ -62,8 +62,8 @@ fn fit(remarks: &[Remark], room: usize) -> String {
     let mut room = room.saturating_sub(FOR_THE_LAST_LINE);
     let mut shown: Vec<(&Remark, String)> = Vec::new();
     for remark in remarks {
-        let text = if remark.source == Source::Person { remark.in_full() } else { remark.in_brief() };
-        if remark.source == Source::Person || text.len() + 2 <= room {
+        let text = if remark.source == Author::Person { remark.in_full() } else { remark.in_brief() };
+        if remark.source == Author::Person || text.len() + 2 <= room {
             room = room.saturating_sub(text.len() + 2);
             shown.push((remark, text));
         }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::remark::{Remark, Source};
+use super::remark::{Author, Remark};
 use super::{body, markdown};
-use crate::pr::diff::{self, Anchor, ChangedFile, Place};
+use crate::pr::diff::{self, ChangedFile, Place, QuotedLines};
 use crate::pr::finding::{Reviewed, Standing};
 use crate::review::api::{Lines, Side};
 use crate::util::text;
@@ -38,9 +38,9 @@ pub struct InlineComment {
 
 impl InlineComment {
     fn new(remark: &Remark, files: &[ChangedFile]) -> Option<Self> {
-        let is_settled = matches!(remark.source, Source::Person | Source::Agent(Standing::Confirmed));
+        let is_settled = matches!(remark.source, Author::Person | Author::Agent(Standing::Confirmed));
         let place = remark.place.as_ref().filter(|_| is_settled)?;
-        let Anchor { path, side, lines, .. } = diff::anchor(files, place)?;
+        let QuotedLines { path, side, lines, .. } = diff::anchor(files, place)?;
         let side = if side == Side::Old { "LEFT" } else { "RIGHT" };
         let start_line = (lines.start < lines.end).then_some(lines.start);
         let body = remark.inline(place.side == Side::New);

@@ -13,11 +13,11 @@ pub struct Remark {
     pub text: String,
     pub suggestion: Option<String>,
     pub mark: Option<Mark>,
-    pub source: Source,
+    pub source: Author,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum Author {
     /// Written or kept by a person, so never shortened or left out.
     Person,
     Agent(Standing),
@@ -32,7 +32,7 @@ impl Remark {
             suggestion: finding.suggestion.clone(),
             // Without a mark, the next run takes it up again.
             mark: (finding.standing != Standing::Unvalidated).then(|| Mark::of(finding, files)),
-            source: Source::Agent(finding.standing),
+            source: Author::Agent(finding.standing),
         }
     }
 

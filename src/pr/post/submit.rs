@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Payload;
-use crate::pr::github::{PullClient, Review};
+use crate::pr::github::{PostedReview, PullClient};
 use crate::pr::pin::Pinned;
 use crate::pr::state_directory;
 use crate::sys::{fs, path, random, time};
@@ -62,10 +62,10 @@ impl Sealed {
         Ok(Submitted { review, body: self.body })
     }
 
-    async fn find(&self, github: &PullClient, was_refused: bool) -> Option<Review> {
+    async fn find(&self, github: &PullClient, was_refused: bool) -> Option<PostedReview> {
         for &pause in &LOOKS_MS[..if was_refused { 1 } else { LOOKS_MS.len() }] {
             time::sleep(pause).await;
-            let is_ours = |review: &Review| !review.is_pending() && review.text().contains(&self.marker);
+            let is_ours = |review: &PostedReview| !review.is_pending() && review.text().contains(&self.marker);
             if let Some(review) = github.reviews().await.unwrap_or_default().into_iter().find(is_ours) {
                 return Some(review);
             }
@@ -75,7 +75,7 @@ impl Sealed {
 }
 
 pub struct Submitted {
-    review: Review,
+    review: PostedReview,
     body: String,
 }
 

@@ -6,7 +6,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use super::remark::{Remark, Source};
+use super::remark::{Author, Remark};
 use super::{Payload, body};
 use crate::pr::diff::{ChangedFile, Place};
 use crate::pr::finding::{Finding, Gap, Reviewed, Standing};
@@ -103,7 +103,7 @@ fn a_bad_field_is_named_and_a_persons_words_are_never_cut() {
     }
 
     let text = "word ".repeat(14_000);
-    let essay = Remark { place: None, label: None, text, suggestion: None, mark: None, source: Source::Person };
+    let essay = Remark { place: None, label: None, text, suggestion: None, mark: None, source: Author::Person };
     let message = Payload::of_comments(HEAD, &files, vec![essay], None).validate(HEAD, &files).unwrap_err().to_string();
     assert!(message.contains("`body` is longer"), "{message}");
 }

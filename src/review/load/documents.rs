@@ -1,8 +1,8 @@
 //! Files, folders and answers, to be read whole.
 
-use super::{Loaded, MAX_TOTAL_BYTES, relative_name};
-use crate::review::api::View;
-use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
+use super::{LoadedFiles, MAX_TOTAL_BYTES, relative_name};
+use crate::review::api::ViewOptions;
+use crate::review::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR};
 use crate::review::request::Answer;
 use crate::sys::{fs, path, time};
 use crate::util::text::{digest, shorten};
@@ -14,24 +14,24 @@ const NOT_THE_USERS: [&str; 3] = ["node_modules", "target", "vendor"];
 const MAX_FILES: usize = 500;
 const MAX_VISITED: usize = 20_000;
 
-pub fn markdown(name: &str, text: &str) -> Source {
-    Source {
+pub fn markdown(name: &str, text: &str) -> FileSource {
+    FileSource {
         path: name.into(),
-        new: Some(Version::of(text)),
+        new: Some(FileVersion::of(text)),
         is_document: true,
         is_markdown: true,
-        ..Source::default()
+        ..FileSource::default()
     }
 }
 
 /// Named by its time, which stays the same when later answers arrive.
-pub fn answer(answer: &Answer) -> Source {
+pub fn answer(answer: &Answer) -> FileSource {
     let name = format!("Answer of {} UTC", time::iso(answer.created_ms).replace('T', " ").trim_end_matches('Z'));
     let start = answer.text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    Source { notes: vec![shorten(start, 100)], ..markdown(&name, &answer.text) }
+    FileSource { notes: vec![shorten(start, 100)], ..markdown(&name, &answer.text) }
 }
 
-pub async fn files(paths: &[String], view: &View, agent_directory: &str) -> Result<Loaded> {
+pub async fn files(paths: &[String], view: &ViewOptions, agent_directory: &str) -> Result<LoadedFiles> {
     let found = find(paths).await?;
     let stamp = stamp(&found).await;
     let (mut sources, mut budget) = (Vec::new(), MAX_TOTAL_BYTES);
@@ -44,24 +44,24 @@ pub async fn files(paths: &[String], view: &View, agent_directory: &str) -> Resu
             Err(error) if error.is(fs::TOO_LARGE) => Body::TooLarge(fs::metadata(&file).await?.size),
             Err(error) => Body::Unreadable(error.to_string()),
         };
-        let new = Some(Version { mode: REGULAR, body });
+        let new = Some(FileVersion { mode: REGULAR, body });
         let is_markdown = has_ending(&file, &MARKDOWN);
-        sources.push(Source {
+        sources.push(FileSource {
             path: relative_name(agent_directory, &file),
             new,
             is_document: true,
             is_markdown,
-            ..Source::default()
+            ..FileSource::default()
         });
     }
-    Ok(Loaded { sources, view: view.clone(), stamp, ..Loaded::default() })
+    Ok(LoadedFiles { sources, view: view.clone(), stamp, ..LoadedFiles::default() })
 }
 
 /// The files named, whatever they are, and the prose in the folders named.
 pub async fn find(paths: &[String]) -> Result<Vec<String>> {
     let mut files = Vec::new();
     for path in paths {
-        let is_folder = fs::metadata(path).await.is_ok_and(|found| found.kind == fs::Kind::Directory);
+        let is_folder = fs::metadata(path).await.is_ok_and(|found| found.kind == fs::FileKind::Directory);
         for file in if is_folder { prose_in(path).await? } else { vec![path.clone()] } {
             if !files.contains(&file) {
                 files.push(file);
@@ -86,8 +86,8 @@ async fn prose_in(folder: &str) -> Result<Vec<String>> {
                 continue;
             }
             match fs::link_metadata(&entry).await.map(|found| found.kind) {
-                Ok(fs::Kind::Directory) => folders.push(entry),
-                Ok(fs::Kind::File) if has_ending(&name, &MARKDOWN) || has_ending(&name, &OTHER_PROSE) => {
+                Ok(fs::FileKind::Directory) => folders.push(entry),
+                Ok(fs::FileKind::File) if has_ending(&name, &MARKDOWN) || has_ending(&name, &OTHER_PROSE) => {
                     files.push(entry)
                 }
                 _ => {}

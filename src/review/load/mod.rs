@@ -5,8 +5,8 @@ mod repository;
 
 use std::rc::Rc;
 
-use super::api::{DiffType, View};
-use super::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
+use super::api::{DiffType, ViewOptions};
+use super::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR};
 use super::request::Subject;
 use crate::session::ledger::Snapshot;
 use crate::sys::{fs, pace, path};
@@ -18,10 +18,10 @@ use crate::{Error, Result};
 pub const MAX_TOTAL_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
-pub struct Loaded {
-    pub sources: Vec<Source>,
+pub struct LoadedFiles {
+    pub sources: Vec<FileSource>,
     /// The view that was asked for, with its defaults filled in.
-    pub view: View,
+    pub view: ViewOptions,
     pub notes: Vec<String>,
     /// What the paths are relative to, where that is not the agent's directory.
     pub foreign_root: Option<String>,
@@ -36,7 +36,7 @@ pub struct Loaded {
 }
 
 /// `agent_directory` is where the agent works.
-pub async fn load(subject: &Subject, view: &View, agent_directory: &str) -> Result<Loaded> {
+pub async fn load(subject: &Subject, view: &ViewOptions, agent_directory: &str) -> Result<LoadedFiles> {
     let sources = match subject {
         Subject::Changes { directory, .. } => return repository::changes(directory, view, agent_directory).await,
         Subject::Commits { directory, old, new, .. } => {
@@ -48,16 +48,20 @@ pub async fn load(subject: &Subject, view: &View, agent_directory: &str) -> Resu
         Subject::Plan { text, .. } => vec![documents::markdown("Plan", text)],
         Subject::Answers { answers } => answers.iter().map(documents::answer).collect(),
     };
-    Ok(Loaded { sources, view: View { diff_type: None, base: None, ..view.clone() }, ..Loaded::default() })
+    Ok(LoadedFiles {
+        sources,
+        view: ViewOptions { diff_type: None, base: None, ..view.clone() },
+        ..LoadedFiles::default()
+    })
 }
 
 /// The view that a review opens with.
-pub fn first_view(subject: &Subject) -> View {
+pub fn first_view(subject: &Subject) -> ViewOptions {
     match subject {
         Subject::Changes { diff_type, base, .. } => {
-            View { diff_type: *diff_type, base: base.clone(), ..View::default() }
+            ViewOptions { diff_type: *diff_type, base: base.clone(), ..ViewOptions::default() }
         }
-        _ => View::default(),
+        _ => ViewOptions::default(),
     }
 }
 
@@ -69,7 +73,7 @@ pub fn diff_types(subject: &Subject) -> Vec<DiffType> {
 }
 
 /// The state of the files on disk; empty for a subject that cannot change.
-pub async fn stamp(subject: &Subject, view: &View) -> Result<String> {
+pub async fn stamp(subject: &Subject, view: &ViewOptions) -> Result<String> {
     match subject {
         Subject::Changes { directory, .. } => Ok(repository::stamp(&Snapshot::take(directory).await?, view)),
         Subject::Files { paths } => Ok(documents::stamp(&documents::find(paths).await?).await),
@@ -78,17 +82,17 @@ pub async fn stamp(subject: &Subject, view: &View) -> Result<String> {
 }
 
 /// A file under `root` as git would store it, or `None` if there is none. `budget` is what may still be read.
-pub async fn read_from_disk(root: &str, relative: &[u8], budget: &std::cell::Cell<usize>) -> Option<Version> {
+pub async fn read_from_disk(root: &str, relative: &[u8], budget: &std::cell::Cell<usize>) -> Option<FileVersion> {
     let file = [root.as_bytes(), b"/", relative].concat();
     let unreadable = |error: Error| Body::Unreadable(error.to_string());
     let found = match fs::link_metadata(&file[..]).await {
         Err(error) if error.is("ENOENT") || error.is("ENOTDIR") => return None,
-        Err(error) => return Some(Version { mode: REGULAR, body: unreadable(error) }),
+        Err(error) => return Some(FileVersion { mode: REGULAR, body: unreadable(error) }),
         Ok(found) => found,
     };
-    if found.kind == fs::Kind::Symlink {
+    if found.kind == fs::FileKind::Symlink {
         let target = fs::read_link(&file[..]).await;
-        return Some(Version {
+        return Some(FileVersion {
             mode: SYMLINK,
             body: target.map_or_else(unreadable, |target| Body::Bytes(target.as_str().into())),
         });
@@ -99,7 +103,7 @@ pub async fn read_from_disk(root: &str, relative: &[u8], budget: &std::cell::Cel
         budget.set(budget.get() - found.size as usize);
         fs::read(&file[..], MAX_FILE_BYTES).await.map_or_else(unreadable, Body::Bytes)
     };
-    Some(Version { mode: if found.mode & 0o100 == 0 { REGULAR } else { 0o100_755 }, body })
+    Some(FileVersion { mode: if found.mode & 0o100 == 0 { REGULAR } else { 0o100_755 }, body })
 }
 
 /// `path` as the agent would name it.
@@ -107,7 +111,7 @@ fn relative_name(agent_directory: &str, path: &str) -> String {
     path::inside(agent_directory, path).unwrap_or_else(|| path.into())
 }
 
-async fn from_patch(text: &str) -> Result<Vec<Source>> {
+async fn from_patch(text: &str) -> Result<Vec<FileSource>> {
     let mut sources = Vec::new();
     let mut times_seen = std::collections::BTreeMap::new();
     for mut source in patch::files(text).map(patched) {
@@ -117,7 +121,7 @@ async fn from_patch(text: &str) -> Result<Vec<Source>> {
             source.path = format!("{} (change {time})", source.path);
         }
         sources.push(source);
-        pace::breathe().await;
+        pace::yield_if_due().await;
     }
     if sources.is_empty() {
         return Err(Error::new("That is not a patch. Give the output of `git diff` or `diff -u`, without colours."));
@@ -125,17 +129,17 @@ async fn from_patch(text: &str) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-fn patched(file: FilePatch) -> Source {
+fn patched(file: FilePatch) -> FileSource {
     let version = |path: &Option<String>, mode: Option<u32>| {
-        path.as_ref().map(|_| Version { mode: mode.unwrap_or(REGULAR), body: Body::InPatch })
+        path.as_ref().map(|_| FileVersion { mode: mode.unwrap_or(REGULAR), body: Body::InPatch })
     };
     let path = file.new_path.clone().or(file.old_path.clone()).unwrap_or_default();
-    Source {
+    FileSource {
         old_path: file.old_path.clone().filter(|old| *old != path),
         path,
         old: version(&file.old_path, file.old_mode),
         new: version(&file.new_path, file.new_mode),
         patch: Some(file),
-        ..Source::default()
+        ..FileSource::default()
     }
 }

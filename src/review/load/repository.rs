@@ -7,22 +7,22 @@ use std::rc::Rc;
 
 use futures::{StreamExt, stream};
 
-use super::{Loaded, MAX_TOTAL_BYTES, read_from_disk};
-use crate::review::api::{DiffType, View};
-use crate::review::file::{Body, MAX_FILE_BYTES, REGULAR, Source, Version};
+use super::{LoadedFiles, MAX_TOTAL_BYTES, read_from_disk};
+use crate::review::api::{DiffType, ViewOptions};
+use crate::review::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR};
 use crate::session::ledger::Snapshot;
 use crate::sys::{Bytes, fs, pace, path};
 use crate::util::text::count;
 use crate::vcs::changes::{self, Change, Comparison, SUBMODULE};
 use crate::vcs::objects::Object;
-use crate::vcs::status::Entry;
+use crate::vcs::status::StatusEntry;
 use crate::vcs::{Git, NOT_A_REPOSITORY};
 use crate::{Error, Result};
 
 const MAX_FILES: usize = 20_000;
 const PARALLEL_READS: usize = 16;
 
-pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Result<Loaded> {
+pub async fn changes(directory: &str, view: &ViewOptions, agent_directory: &str) -> Result<LoadedFiles> {
     let snapshot = Snapshot::take(directory).await.map_err(|error| match error.is(NOT_A_REPOSITORY) {
         true => Error::new(format!(
             "{directory} is not in a git repository. Run `git init` there, or annotate its files instead."
@@ -67,7 +67,7 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
             Comparison::Trees(..) => false,
         });
     let agent_directory = fs::real_path(agent_directory).await.unwrap_or_default();
-    Ok(Loaded {
+    Ok(LoadedFiles {
         sources,
         notes,
         foreign_root: (path::inside(&snapshot.root, &agent_directory).as_deref() != Some(""))
@@ -80,12 +80,12 @@ pub async fn changes(directory: &str, view: &View, agent_directory: &str) -> Res
     })
 }
 
-pub async fn commits(directory: &str, comparison: &Comparison) -> Result<Vec<Source>> {
+pub async fn commits(directory: &str, comparison: &Comparison) -> Result<Vec<FileSource>> {
     let git = Git::new(directory);
     read(&git, git.changes(comparison).await?, false).await
 }
 
-pub fn stamp(snapshot: &Snapshot, view: &View) -> String {
+pub fn stamp(snapshot: &Snapshot, view: &ViewOptions) -> String {
     let mut parts = vec![snapshot.tree.head.as_deref().unwrap_or_default()];
     if !matches!(view.diff_type, Some(DiffType::LastCommit | DiffType::Branch | DiffType::MergeBase)) {
         parts.extend(snapshot.tree.dirty.iter().flat_map(|(path, digest)| [path.as_str(), digest]));
@@ -97,7 +97,7 @@ pub fn stamp(snapshot: &Snapshot, view: &View) -> String {
 }
 
 /// The states that `view` asks to compare. Fills in its defaults.
-async fn compare(git: &Git, snapshot: &Snapshot, view: &mut View) -> Result<Comparison> {
+async fn compare(git: &Git, snapshot: &Snapshot, view: &mut ViewOptions) -> Result<Comparison> {
     view.base.take_if(|base| base.trim().is_empty());
     let diff_type =
         *view.diff_type.get_or_insert(if view.base.is_some() { DiffType::SinceBase } else { DiffType::Uncommitted });
@@ -154,7 +154,7 @@ async fn with_status(changes: Vec<Change>, snapshot: &Snapshot, comparison: &Com
     let status_can_tell = is_from_index
         || matches!(comparison, Comparison::TreeToDisk(tree) if Some(tree) == snapshot.tree.head.as_ref());
     let relevant = entries.iter().filter(|entry| !is_from_index || entry.has_unstaged_changes());
-    let dirty: BTreeSet<&[u8]> = pace::collect(relevant.flat_map(Entry::paths)).await;
+    let dirty: BTreeSet<&[u8]> = pace::collect(relevant.flat_map(StatusEntry::paths)).await;
     let real = changes.into_iter().filter(|change| !status_can_tell || dirty.contains(change.path()));
     let mut by_path: BTreeMap<Vec<u8>, Change> =
         pace::collect(real.map(|change| (change.path().to_vec(), change))).await;
@@ -162,13 +162,13 @@ async fn with_status(changes: Vec<Change>, snapshot: &Snapshot, comparison: &Com
         // A directory is listed only when it is a repository of its own.
         let (path, mode) = entry.path.strip_suffix(b"/").map_or((&entry.path[..], 0), |path| (path, SUBMODULE));
         let change = by_path.entry(path.to_vec()).or_insert(Change { old: None, new: None });
-        change.new.get_or_insert(changes::Version { path: path.to_vec(), mode, object: None });
-        pace::breathe().await;
+        change.new.get_or_insert(changes::TreeEntry { path: path.to_vec(), mode, object: None });
+        pace::yield_if_due().await;
     }
     by_path.into_values().collect()
 }
 
-async fn read(git: &Git, changes: Vec<Change>, ends_on_disk: bool) -> Result<Vec<Source>> {
+async fn read(git: &Git, changes: Vec<Change>, ends_on_disk: bool) -> Result<Vec<FileSource>> {
     let versions = changes.iter().flat_map(|change| change.old.iter().chain(&change.new));
     let ids: BTreeSet<&str> = pace::collect(
         versions.filter(|version| version.mode != SUBMODULE).filter_map(|version| version.object.as_deref()),
@@ -176,8 +176,8 @@ async fn read(git: &Git, changes: Vec<Change>, ends_on_disk: bool) -> Result<Vec
     .await;
     let objects = git.objects(&Vec::from_iter(ids), MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?;
     let budget = Cell::new(MAX_TOTAL_BYTES);
-    let version = async |version: &Option<changes::Version>| {
-        let changes::Version { path, mode, object } = version.as_ref()?;
+    let version = async |version: &Option<changes::TreeEntry>| {
+        let changes::TreeEntry { path, mode, object } = version.as_ref()?;
         let body = match object {
             _ if *mode == SUBMODULE => submodule(git, path, object.as_deref()).await,
             Some(id) => match objects.get(id) {
@@ -188,27 +188,27 @@ async fn read(git: &Git, changes: Vec<Change>, ends_on_disk: bool) -> Result<Vec
             None if ends_on_disk => {
                 let on_disk = read_from_disk(&git.directory, path, &budget).await?;
                 // Git knows better where the file system has no executable bit.
-                return Some(Version { mode: if *mode == 0 { on_disk.mode } else { *mode }, ..on_disk });
+                return Some(FileVersion { mode: if *mode == 0 { on_disk.mode } else { *mode }, ..on_disk });
             }
             None => Body::Unreadable("it is not staged".into()),
         };
-        Some(Version { mode: if *mode == 0 { REGULAR } else { *mode }, body })
+        Some(FileVersion { mode: if *mode == 0 { REGULAR } else { *mode }, body })
     };
     let reads = changes.iter().map(async |change| {
         let name = |path: &[u8]| String::from_utf8_lossy(path).into_owned();
         let old_path = change.old.as_ref().filter(|old| old.path != change.path()).map(|old| name(&old.path));
-        Source {
+        FileSource {
             path: name(change.path()),
             old_path,
             old: version(&change.old).await,
             new: version(&change.new).await,
-            ..Source::default()
+            ..FileSource::default()
         }
     });
     let (mut reads, mut sources) = (stream::iter(reads).buffered(PARALLEL_READS), Vec::new());
     while let Some(source) = reads.next().await {
         sources.extend(Some(source).filter(differs));
-        pace::breathe().await;
+        pace::yield_if_due().await;
     }
     pair_moved_files(&mut sources).await;
     Ok(sources)
@@ -234,7 +234,7 @@ async fn submodule(git: &Git, relative: &[u8], commit: Option<&str>) -> Body {
     )
 }
 
-fn differs(source: &Source) -> bool {
+fn differs(source: &FileSource) -> bool {
     match (&source.old, &source.new) {
         (None, None) => false,
         (Some(old), Some(new)) if old.mode == new.mode && source.old_path.is_none() => {
@@ -245,14 +245,14 @@ fn differs(source: &Source) -> bool {
 }
 
 /// Git sees a file that was moved but not staged as one deleted and one untracked.
-async fn pair_moved_files(sources: &mut Vec<Source>) {
-    let content = |version: &Option<Version>| {
+async fn pair_moved_files(sources: &mut Vec<FileSource>) {
+    let content = |version: &Option<FileVersion>| {
         version.as_ref()?.bytes().filter(|bytes| !bytes.is_empty()).map(|bytes| bytes.digest())
     };
     let mut deleted = BTreeMap::new();
     for (index, source) in sources.iter().enumerate().filter(|(_, source)| source.new.is_none()) {
         deleted.extend(content(&source.old).map(|digest| (digest, index)));
-        pace::breathe().await;
+        pace::yield_if_due().await;
     }
     for added in 0..sources.len() {
         if sources[added].old.is_none()
@@ -262,7 +262,7 @@ async fn pair_moved_files(sources: &mut Vec<Source>) {
             (sources[added].old, sources[added].old_path) =
                 (sources[origin].old.take(), Some(sources[origin].path.clone()));
         }
-        pace::breathe().await;
+        pace::yield_if_due().await;
     }
     sources.retain(|source| source.old.is_some() || source.new.is_some());
 }

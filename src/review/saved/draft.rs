@@ -25,7 +25,7 @@ const CUT_OFF: &str =
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Draft {
+pub struct SavedDraft {
     pub comments: Vec<Comment>,
     /// The digest that each file had when it was marked as viewed.
     pub viewed: BTreeMap<String, String>,
@@ -37,11 +37,11 @@ pub struct Draft {
     pub sending: Option<Sending>,
 }
 
-impl Stored for Draft {
+impl Stored for SavedDraft {
     const VERSION: u32 = 1;
 }
 
-impl Draft {
+impl SavedDraft {
     pub fn put(&mut self, comment: Comment) {
         match self.comments.iter_mut().find(|existing| existing.id == comment.id) {
             Some(existing) => *existing = comment,
@@ -50,7 +50,7 @@ impl Draft {
     }
 
     /// Adds another draft. Of two comments with one id and different words, both are kept.
-    fn absorb(&mut self, other: Draft) {
+    fn absorb(&mut self, other: SavedDraft) {
         self.viewed.extend(other.viewed);
         for mut comment in other.comments {
             while self.comments.iter().any(|existing| existing.id == comment.id && *existing != comment) {
@@ -63,13 +63,18 @@ impl Draft {
 
 pub struct DraftFile {
     file: String,
-    draft: Draft,
+    draft: SavedDraft,
     _open: (fs::RemovedOnDrop, Task),
 }
 
 impl DraftFile {
     /// `start` holds what a new review begins with; the reader's saved edits win over it.
-    pub async fn open(directory: &str, start: Draft, caller: &dyn Caller, notices: &mut Vec<String>) -> Result<Self> {
+    pub async fn open(
+        directory: &str,
+        start: SavedDraft,
+        caller: &dyn Caller,
+        notices: &mut Vec<String>,
+    ) -> Result<Self> {
         let stem = path::join(&[directory, &format!("{}-{}", env::pid(), hex(&random::bytes(6)))]);
         let marker = format!("{stem}{MARKER}");
         fs::create_private_directory(directory).await?;
@@ -83,7 +88,7 @@ impl DraftFile {
         });
 
         let (mut draft, mut taken) =
-            (Draft { viewed: start.viewed, session: start.session, ..Draft::default() }, Vec::new());
+            (SavedDraft { viewed: start.viewed, session: start.session, ..SavedDraft::default() }, Vec::new());
         for name in fs::list(directory).await? {
             let Some(other) = name.strip_suffix(DRAFT) else { continue };
             let (other_file, other_marker) =
@@ -92,7 +97,7 @@ impl DraftFile {
                 if holds_comments(&other_file).await {
                     notices.push("Another open review of this has unsent comments. Dismiss it, and open this one again, to get them here.".into());
                 }
-            } else if let Some(mut found) = storage::load::<Draft>(&other_file).await?.noting(notices) {
+            } else if let Some(mut found) = storage::load::<SavedDraft>(&other_file).await?.noting(notices) {
                 let has_arrived = match &found.session {
                     Some(session) => caller.take_over(session, found.sending.as_ref()).await,
                     None => false,
@@ -110,7 +115,8 @@ impl DraftFile {
             start.comments.into_iter().filter(|new| draft.comments.iter().all(|saved| saved.id != new.id)).collect();
         draft.comments.extend(fresh);
 
-        let mut own = Self { file: format!("{stem}{DRAFT}"), draft: Draft::default(), _open: (removal, heartbeat) };
+        let mut own =
+            Self { file: format!("{stem}{DRAFT}"), draft: SavedDraft::default(), _open: (removal, heartbeat) };
         own.save(draft).await?;
         for file in taken {
             fs::remove(&file).await?;
@@ -118,19 +124,19 @@ impl DraftFile {
         Ok(own)
     }
 
-    pub fn get(&self) -> &Draft {
+    pub fn get(&self) -> &SavedDraft {
         &self.draft
     }
 
     /// Notes that the comments are on their way, or no longer. A full disk must not keep them from being sent.
     pub async fn mark(&mut self, sending: Option<Sending>) {
         if !self.draft.comments.is_empty() {
-            let _ = self.save(Draft { sending, ..self.draft.clone() }).await;
+            let _ = self.save(SavedDraft { sending, ..self.draft.clone() }).await;
         }
     }
 
     /// The draft changes only if it reached the disk.
-    pub async fn save(&mut self, draft: Draft) -> Result<()> {
+    pub async fn save(&mut self, draft: SavedDraft) -> Result<()> {
         if draft.comments.is_empty() && draft.viewed.is_empty() {
             fs::remove(&self.file).await?;
         } else {
@@ -152,7 +158,7 @@ async fn is_open(stem: &str, marker: &str) -> bool {
 /// Whether `file` is a draft that is not known to be free of comments.
 pub async fn holds_comments(file: &str) -> bool {
     file.ends_with(DRAFT)
-        && !matches!(storage::load::<Draft>(file).await, Ok(Loaded::Found(draft)) if draft.comments.is_empty())
+        && !matches!(storage::load::<SavedDraft>(file).await, Ok(Loaded::Found(draft)) if draft.comments.is_empty())
 }
 
 #[cfg(test)]
@@ -161,12 +167,12 @@ mod tests {
 
     #[test]
     fn merging_drafts_drops_repeats_and_no_words() {
-        let draft = |bodies: &[(&str, &str)]| Draft {
+        let draft = |bodies: &[(&str, &str)]| SavedDraft {
             comments: bodies
                 .iter()
                 .map(|&(id, body)| Comment { id: id.into(), body: body.into(), ..Comment::default() })
                 .collect(),
-            ..Draft::default()
+            ..SavedDraft::default()
         };
         let mut merged = draft(&[("a", "same"), ("b", "mine")]);
         merged.absorb(draft(&[("a", "same"), ("b", "theirs")]));

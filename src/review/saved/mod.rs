@@ -3,7 +3,7 @@
 mod draft;
 mod round;
 
-pub use self::draft::{Draft, DraftFile};
+pub use self::draft::{DraftFile, SavedDraft};
 pub use self::round::{Opposite, Round, RoundFile};
 use super::request::{Request, Subject};
 use crate::Result;
@@ -44,11 +44,11 @@ pub async fn prune() {
 }
 
 async fn prune_directory(directory: &str) -> Result<()> {
-    let was_left_alone = is_old(directory, fs::Kind::Directory).await;
+    let was_left_alone = is_old(directory, fs::FileKind::Directory).await;
     for name in fs::list(directory).await? {
         let file = path::join(&[directory, &name]);
         let may_hold_words = name.contains(".set-aside-");
-        if !may_hold_words && is_old(&file, fs::Kind::File).await && !draft::holds_comments(&file).await {
+        if !may_hold_words && is_old(&file, fs::FileKind::File).await && !draft::holds_comments(&file).await {
             fs::remove(&file).await?;
         }
     }

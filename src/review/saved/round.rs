@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::review::api::{Comment, Quote};
-use crate::review::file::File;
+use crate::review::file::ReviewFile;
 use crate::storage::{self, Stored};
 use crate::sys::{Bytes, fs, pace, path, random, time};
 use crate::util::text::{digest, hex};
@@ -95,7 +95,7 @@ impl RoundFile {
     /// Ends the round in which `files` were shown and `sent` was said.
     pub async fn finish(
         &self,
-        files: &[File],
+        files: &[ReviewFile],
         sent: Vec<(Option<Opposite>, Comment)>,
         viewed: BTreeMap<String, String>,
     ) -> Result<()> {
@@ -119,7 +119,7 @@ impl RoundFile {
         };
         // Nothing names the pack until it is whole. It is written in pieces, as joining it would stall the host.
         fs::create_private_directory(&self.directory).await?;
-        let pack = fs::File::create_private(&self.path(&round.pack)).await?;
+        let pack = fs::OpenFile::create_private(&self.path(&round.pack)).await?;
         let (mut contents, mut size) = (Vec::new(), 0);
         for file in files {
             let bytes = file
@@ -135,7 +135,7 @@ impl RoundFile {
             if contents.len() == FILES_PER_WRITE {
                 pack.write(&Bytes::concat(&std::mem::take(&mut contents))).await?;
             }
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         pack.write(&Bytes::concat(&contents)).await?;
         pack.close().await?;

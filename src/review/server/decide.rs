@@ -1,11 +1,11 @@
 //! From a press of Send, Approve or Dismiss to a delivered outcome.
 
-use super::state::Open;
+use super::state::ReviewState;
 use crate::model::Decision;
-use crate::review::api::{Comment, Delivered, Failure, Kind, PageEvent, Placed, Preview, Undelivered, Verdict};
+use crate::review::api::{Comment, DecisionRequest, Delivered, Failure, Kind, PageEvent, Placed, Preview, Undelivered};
 use crate::review::feedback;
 use crate::review::request::{Outcome, Sending};
-use crate::review::saved::{self, Draft, DraftFile};
+use crate::review::saved::{self, DraftFile, SavedDraft};
 use crate::sys::{pace, server, time};
 use crate::util::text::digest;
 use crate::{Error, Result};
@@ -13,9 +13,9 @@ use crate::{Error, Result};
 /// How long the last answers get to leave before the connections are cut.
 const FLUSH_MS: u64 = 2000;
 
-impl Open {
+impl ReviewState {
     /// The outcome, and its comments as they were made.
-    async fn compose(&self, draft: &Draft, verdict: &Verdict) -> (Outcome, Vec<Comment>) {
+    async fn compose(&self, draft: &SavedDraft, verdict: &DecisionRequest) -> (Outcome, Vec<Comment>) {
         let revision = self.revision();
         let note = Comment {
             id: format!("note-{}", time::now_ms()),
@@ -60,7 +60,7 @@ impl Open {
         (outcome, placed.into_iter().map(|placed| Comment { typing: false, ..placed.comment }).collect())
     }
 
-    pub async fn preview(&self, verdict: &Verdict) -> Preview {
+    pub async fn preview(&self, verdict: &DecisionRequest) -> Preview {
         let (outcome, _) = self.compose(self.draft.lock().await.get(), verdict).await;
         let is_bare_plan = outcome.feedback.is_empty()
             && self.request.subject.kind() == Kind::Plan
@@ -71,7 +71,7 @@ impl Open {
     }
 
     /// Answers `request` itself, since the review must not end before that answer has left.
-    pub async fn decide(&self, verdict: &Verdict, request: &server::Request) -> Result<()> {
+    pub async fn decide(&self, verdict: &DecisionRequest, request: &server::HttpRequest) -> Result<()> {
         let mut draft = self.draft.lock().await;
         self.ensure_undecided()?;
         let (outcome, sent) = self.compose(draft.get(), verdict).await;
@@ -105,11 +105,11 @@ impl Open {
     }
 
     async fn end_round(&self, draft: &mut DraftFile, decision: Decision, sent: Vec<Comment>) -> Result<()> {
-        let Draft { mut comments, viewed, session, .. } = draft.get().clone();
+        let SavedDraft { mut comments, viewed, session, .. } = draft.get().clone();
         comments.retain(|comment| decision == Decision::Dismissed && feedback::has_words(comment));
         let unsent = comments.len();
         // First, so that what has been delivered is not offered for sending again.
-        draft.save(Draft { comments, session, ..Draft::default() }).await?;
+        draft.save(SavedDraft { comments, session, ..SavedDraft::default() }).await?;
         self.caller.unsent(unsent).await;
         if decision == Decision::Approved && self.request.subject.kind() == Kind::Plan {
             return self.rounds.forget().await;

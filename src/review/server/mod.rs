@@ -11,7 +11,7 @@ use std::rc::Rc;
 use futures::channel::oneshot;
 use futures::future::{Either, select};
 
-use self::state::Open;
+use self::state::ReviewState;
 use super::request::{Caller, Extension, Outcome, Request};
 use crate::sys::server::Server;
 use crate::sys::task::{Task, Tasks};
@@ -23,10 +23,10 @@ pub async fn serve(request: Request, caller: Rc<dyn Caller>, extension: Option<R
     let mut server = listen(request.port).await?;
     let (port, token) = (server.port, random::token(16));
     let (decided, decision) = oneshot::channel();
-    let review = Rc::new(Open::new(request, caller.clone(), extension, decided).await?);
+    let review = Rc::new(ReviewState::new(request, caller.clone(), extension, decided).await?);
     let _watching = Task::spawn(review.clone().watch());
     let handlers = Tasks::default();
-    let farewell = Farewell(review.clone());
+    let close_notice = CloseNotice(review.clone());
 
     let url = format!("http://127.0.0.1:{port}/r/{token}/");
     let serving = async {
@@ -42,7 +42,7 @@ pub async fn serve(request: Request, caller: Rc<dyn Caller>, extension: Option<R
         Either::Left((Ok(outcome), _)) => Ok(outcome),
         _ => Err(Error::new("The review's server stopped. Your comments are saved: open the review again.")),
     };
-    drop(farewell);
+    drop(close_notice);
     result
 }
 
@@ -63,10 +63,10 @@ async fn listen(configured: u16) -> Result<Server> {
 }
 
 /// Tells open pages that the review has ended, however it ends, before their connections close.
-struct Farewell(Rc<Open>);
+struct CloseNotice(Rc<ReviewState>);
 
-impl Drop for Farewell {
+impl Drop for CloseNotice {
     fn drop(&mut self) {
-        self.0.say_farewell();
+        self.0.tell_pages_it_closed();
     }
 }

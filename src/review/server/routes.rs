@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::guard;
-use super::state::{CONFLICT, Open};
+use super::state::{CONFLICT, ReviewState};
 use crate::review::api::{Failure, Side};
-use crate::review::file::{File, image_type};
+use crate::review::file::{ReviewFile, image_type};
 use crate::review::revision::Revision;
-use crate::sys::server::Request;
+use crate::sys::server::HttpRequest;
 use crate::sys::{Bytes, fs, pace, path, random, shim};
 use crate::{Error, Result, USAGE};
 
@@ -17,7 +17,7 @@ const MAX_ASSET_BYTES: usize = 16 << 20;
 const MAX_FILES_AT_ONCE: usize = 50;
 const MAX_LINES_AT_ONCE: usize = 2000;
 
-pub async fn handle(review: &Open, request: Request, token: &str, port: u16) {
+pub async fn handle(review: &ReviewState, request: HttpRequest, token: &str, port: u16) {
     guard::SECURITY_HEADERS.iter().for_each(|(name, value)| request.set_header(name, value));
     let path = request.path.clone();
     let Some(rest) = path.strip_prefix("/r/") else {
@@ -50,7 +50,7 @@ pub async fn handle(review: &Open, request: Request, token: &str, port: u16) {
     }
 }
 
-async fn answer(review: &Open, route: &str, request: &Request) -> Result<()> {
+async fn answer(review: &ReviewState, route: &str, request: &HttpRequest) -> Result<()> {
     match (request.method.as_str(), route) {
         ("GET", "api/review") => request.respond_json(200, &review.describe().await),
         ("POST", "api/view") => {
@@ -80,13 +80,13 @@ fn wrong_address() -> Error {
     Error::new("There is no review at this address. Use the whole link that was shown.").with_code(NOT_FOUND)
 }
 
-fn fail(request: &Request, error: &Error) {
+fn fail(request: &HttpRequest, error: &Error) {
     let statuses = [(USAGE, 400), (NOT_FOUND, 404), (CONFLICT, 409), (fs::TOO_LARGE, 413)];
     let status = statuses.iter().find(|(code, _)| error.is(code)).map_or(500, |(_, status)| *status);
     request.respond_json(status, &Failure { error: error.to_string(), undelivered: None });
 }
 
-fn revision(review: &Open, request: &Request) -> Result<Rc<Revision>> {
+fn revision(review: &ReviewState, request: &HttpRequest) -> Result<Rc<Revision>> {
     let revision = review.revision();
     match request.query("revision") {
         Some(asked) if asked != revision.number.to_string() => {
@@ -96,12 +96,12 @@ fn revision(review: &Open, request: &Request) -> Result<Rc<Revision>> {
     }
 }
 
-fn file<'a>(revision: &'a Revision, id: &str) -> Result<&'a File> {
+fn file<'a>(revision: &'a Revision, id: &str) -> Result<&'a ReviewFile> {
     let found = id.parse().ok().and_then(|id: usize| revision.files.get(id));
     found.ok_or_else(|| Error::new(format!("There is no file with id `{id}`.")).with_code(NOT_FOUND))
 }
 
-async fn send_files(revision: &Revision, request: &Request) -> Result<()> {
+async fn send_files(revision: &Revision, request: &HttpRequest) -> Result<()> {
     let ids = request.query("ids").unwrap_or_default();
     if ids.split(',').count() > MAX_FILES_AT_ONCE {
         return Err(Error::usage(format!("Ask for up to {MAX_FILES_AT_ONCE} files at once.")));
@@ -110,7 +110,7 @@ async fn send_files(revision: &Revision, request: &Request) -> Result<()> {
     let mut json = Vec::new();
     for id in ids.split(',') {
         let body = file(revision, id)?.body().await;
-        pace::breathe().await;
+        pace::yield_if_due().await;
         json.push(Bytes::from(if json.is_empty() { "[" } else { "," }));
         json.push(Bytes::from(serde_json::to_string(&body)?.as_str()));
     }
@@ -119,7 +119,7 @@ async fn send_files(revision: &Revision, request: &Request) -> Result<()> {
     Ok(())
 }
 
-fn send_lines(revision: &Revision, request: &Request) -> Result<()> {
+fn send_lines(revision: &Revision, request: &HttpRequest) -> Result<()> {
     let number = |name| {
         request
             .query(name)
@@ -134,7 +134,7 @@ fn send_lines(revision: &Revision, request: &Request) -> Result<()> {
     Ok(())
 }
 
-fn send_image(revision: &Revision, request: &Request) -> Result<()> {
+fn send_image(revision: &Revision, request: &HttpRequest) -> Result<()> {
     let source = &file(revision, &request.query("id").unwrap_or_default())?.source;
     let side = if request.query("side").as_deref() == Some("old") { Side::Old } else { Side::New };
     let image = image_type(&source.path).zip(source.version(side).and_then(|version| version.bytes()));
@@ -144,7 +144,7 @@ fn send_image(revision: &Revision, request: &Request) -> Result<()> {
     Ok(())
 }
 
-async fn send_asset(name: &str, request: &Request) -> Result<()> {
+async fn send_asset(name: &str, request: &HttpRequest) -> Result<()> {
     let name = if name.is_empty() { "index.html" } else { name };
     let missing = || Error::new(format!("The page has no file {name}.")).with_code(NOT_FOUND);
     let content_type = match name.rsplit('.').next() {

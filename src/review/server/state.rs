@@ -7,11 +7,11 @@ use futures::channel::oneshot;
 use futures::lock::Mutex;
 
 use crate::model::Decision;
-use crate::review::api::{self, Check, DraftEdit, Kind, PageEvent, View};
+use crate::review::api::{self, CheckSummary, DraftEdit, Kind, PageEvent, ViewOptions};
 use crate::review::feedback::has_words;
 use crate::review::request::{Caller, Extension, Outcome, Request, Subject};
 use crate::review::revision::Revision;
-use crate::review::saved::{self, Draft, DraftFile, RoundFile};
+use crate::review::saved::{self, DraftFile, RoundFile, SavedDraft};
 use crate::review::{arguments, load};
 use crate::session::ledger;
 use crate::storage::Loaded;
@@ -25,7 +25,7 @@ const WATCH_MS: u64 = 1500;
 /// In a large repository, looking for changes takes at most one part in this many of the time.
 const WATCH_SHARE: u64 = 20;
 
-pub struct Open {
+pub struct ReviewState {
     pub request: Request,
     pub caller: Rc<dyn Caller>,
     pub extension: Option<Rc<dyn Extension>>,
@@ -40,10 +40,10 @@ pub struct Open {
     serial: Cell<u32>,
     is_stale: Cell<bool>,
     notes: Vec<String>,
-    pages: RefCell<Vec<Rc<server::Request>>>,
+    pages: RefCell<Vec<Rc<server::HttpRequest>>>,
 }
 
-impl Open {
+impl ReviewState {
     pub async fn new(
         request: Request,
         caller: Rc<dyn Caller>,
@@ -63,8 +63,12 @@ impl Open {
         }
         let mut comments = request.comments.clone();
         comments.iter_mut().filter_map(|comment| comment.anchor.as_mut()).for_each(|anchor| revision.quote(anchor));
-        let start =
-            Draft { comments, viewed: rounds.last.viewed.clone(), session: request.session.clone(), sending: None };
+        let start = SavedDraft {
+            comments,
+            viewed: rounds.last.viewed.clone(),
+            session: request.session.clone(),
+            sending: None,
+        };
         let draft = DraftFile::open(&saved_in, start, &*caller, &mut notes).await.map_err(unusable)?;
         caller.unsent(unsent(draft.get())).await;
         Ok(Self {
@@ -119,7 +123,7 @@ impl Open {
         }
     }
 
-    async fn describe_draft(&self, draft: &Draft, revision: &Revision) -> api::Draft {
+    async fn describe_draft(&self, draft: &SavedDraft, revision: &Revision) -> api::Draft {
         let viewed = revision.files.iter().filter(|file| draft.viewed.get(&file.source.path) == Some(&file.digest));
         api::Draft {
             serial: self.serial.get(),
@@ -128,7 +132,7 @@ impl Open {
         }
     }
 
-    pub async fn reread(&self, view: &View) -> Result<()> {
+    pub async fn reread(&self, view: &ViewOptions) -> Result<()> {
         let _alone = self.rereading.lock().await;
         let revision = Revision::read(self.revision().number + 1, &self.request, view, &self.rounds).await?;
         let event = PageEvent::Revised { revision: revision.number };
@@ -183,7 +187,7 @@ impl Open {
     }
 
     /// The session's check verdict, set against the code that is shown.
-    async fn check(&self) -> Option<Check> {
+    async fn check(&self) -> Option<CheckSummary> {
         let revision = self.revision();
         let snapshot = revision.loaded.snapshot.as_ref().filter(|_| self.is_agents_repository(&revision))?;
         let Loaded::Found(ledger) = ledger::load(self.request.session.as_ref()?).await.ok()? else { return None };
@@ -192,7 +196,7 @@ impl Open {
             Some(tree) => !snapshot.changed_since(tree).await.is_ok_and(|changed| changed.is_empty()),
             None => true,
         };
-        Some(Check {
+        Some(CheckSummary {
             command: verdict.command,
             passed: verdict.passed,
             stale,
@@ -206,7 +210,7 @@ impl Open {
     }
 
     /// Sends events to a page until it goes.
-    pub async fn follow(&self, page: server::Request) {
+    pub async fn follow(&self, page: server::HttpRequest) {
         let page = Rc::new(page);
         page.start_events();
         self.pages.borrow_mut().push(page.clone());
@@ -236,7 +240,7 @@ impl Open {
         }))
     }
 
-    pub fn say_farewell(&self) {
+    pub fn tell_pages_it_closed(&self) {
         if self.decided.get().is_none() {
             let reason = if self.request.blocks_session {
                 "The agent was interrupted, so it no longer waits for this review."
@@ -278,7 +282,7 @@ impl Open {
     }
 }
 
-fn unsent(draft: &Draft) -> usize {
+fn unsent(draft: &SavedDraft) -> usize {
     draft.comments.iter().filter(|comment| has_words(comment)).count()
 }
 

@@ -87,7 +87,7 @@ pub struct Baseline {
     pub script: String,
     pub tree: Option<Tree>,
     /// By path, for the files whose content git does not have.
-    pub tests: BTreeMap<String, TestCensus>,
+    pub tests: BTreeMap<String, TestInventory>,
     /// A digest by path.
     pub scripts: BTreeMap<String, String>,
 }
@@ -95,7 +95,7 @@ pub struct Baseline {
 /// The tests in one file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct TestCensus {
+pub struct TestInventory {
     /// A hash of each one's name.
     pub tests: Vec<u32>,
     pub skips: usize,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::sys::{fs, pace, path};
 use crate::vcs::Git;
-use crate::vcs::status::{Entry, Status};
+use crate::vcs::status::{GitStatus, StatusEntry};
 
 /// A larger file is known by its size and time, and never read.
 const MAX_HASHED_BYTES: usize = 2 << 20;
@@ -38,7 +38,7 @@ pub struct Tree {
 pub struct Snapshot {
     /// The top of the repository.
     pub root: String,
-    pub status: Status,
+    pub status: GitStatus,
     pub tree: Tree,
     /// As [`Tree::dirty`], but with every file by itself.
     pub files: BTreeMap<String, String>,
@@ -58,7 +58,7 @@ impl Snapshot {
     async fn take_with(directory: &str, left_out: Option<&str>, nesting: usize) -> Result<Self> {
         let git = Git::new(directory);
         let (status, root) = futures::try_join!(git.status(), find_root(directory))?;
-        let paths = status.entries.iter().flat_map(Entry::paths);
+        let paths = status.entries.iter().flat_map(StatusEntry::paths);
         let digests = paths
             .map(async |path| (String::from_utf8_lossy(path).into_owned(), digest_on_disk(&root, path, nesting).await));
         let mut files = BTreeMap::new();
@@ -66,7 +66,7 @@ impl Snapshot {
         // An unbroken run of finished reads would starve the host's timers.
         while let Some((path, digest)) = digests.next().await {
             files.insert(path, digest);
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         drop(digests);
         let left_out = left_out.and_then(|file| path::inside(&root, file));
@@ -90,7 +90,7 @@ impl Snapshot {
                 for &file in &inside {
                     suspects.remove(file);
                     digests.push(self.digest_of(file).await);
-                    pace::breathe().await;
+                    pace::yield_if_due().await;
                 }
                 *then == folders::digest(inside.into_iter().zip(&digests))
             } else {
@@ -98,7 +98,7 @@ impl Snapshot {
                 (has_moved || self.files.contains_key(path)) && *then == self.digest_of(path).await
             };
             changed.extend((!is_same).then_some(path));
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
         suspects.extend(changed);
         Ok(pace::collect(suspects.into_iter().cloned()).await)
@@ -150,10 +150,10 @@ async fn digest_on_disk(root: &str, path: &[u8], nesting: usize) -> String {
     let file = [root.as_bytes(), b"/", path].concat();
     let Ok(found) = fs::link_metadata(&file[..]).await else { return "deleted".into() };
     let content = match found.kind {
-        fs::Kind::File => fs::read(&file[..], MAX_HASHED_BYTES).await.map(|bytes| bytes.digest()).ok(),
-        fs::Kind::Symlink => fs::read_link(&file[..]).await.map(crate::util::text::digest).ok(),
-        fs::Kind::Directory if nesting < MAX_NESTING => digest_of_repository(&file, nesting + 1).await,
-        fs::Kind::Directory | fs::Kind::Other => None,
+        fs::FileKind::File => fs::read(&file[..], MAX_HASHED_BYTES).await.map(|bytes| bytes.digest()).ok(),
+        fs::FileKind::Symlink => fs::read_link(&file[..]).await.map(crate::util::text::digest).ok(),
+        fs::FileKind::Directory if nesting < MAX_NESTING => digest_of_repository(&file, nesting + 1).await,
+        fs::FileKind::Directory | fs::FileKind::Other => None,
     };
     let content = content.unwrap_or_else(|| format!("{}@{}", found.size, found.modified_ms));
     if found.mode & 0o100 == 0 { content } else { format!("{content}+x") }

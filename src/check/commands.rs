@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::directive::{self, Directive, Order};
-use super::machine::Input;
-use super::source::{Check, FILES, Source};
-use super::watch::Watch;
+use super::directive::{self, CheckCommand, Directive};
+use super::machine::LoopInput;
+use super::session::SessionCheck;
+use super::source::{Check, CheckSource, FILES};
 use super::{Checker, wording};
 use crate::host::{CommandCall, Delivery, IncomingPrompt, Level, Origin, Prompt};
 use crate::session::ledger::{CheckRecord, CheckVerdict};
@@ -16,22 +16,26 @@ use crate::{Error, Result};
 const NO_CHECK: &str = "This session has no check. Set one with /signoff-check ```npm test```";
 
 /// With a task, the run comes when that is done.
-fn order_now(directive: &Directive) -> &Order {
-    if directive.order == Order::Run && !directive.task.is_empty() { &Order::Status } else { &directive.order }
+fn command_now(directive: &Directive) -> &CheckCommand {
+    if directive.command == CheckCommand::Run && !directive.task.is_empty() {
+        &CheckCommand::Status
+    } else {
+        &directive.command
+    }
 }
 
 impl Checker {
-    pub(super) async fn obey_command(&self, call: &CommandCall) -> Result<()> {
+    pub(super) async fn run_command(&self, call: &CommandCall) -> Result<()> {
         let directive = directive::from_arguments(&call.arguments)?;
         let watch = self.watch(&call.session).await?;
         if !self.is_checked(&watch) {
             return Err(Error::usage("A subagent's session has no check. Use /signoff-check in the main session."));
         }
-        let reply = self.obey(&watch, order_now(&directive)).await?;
+        let reply = self.execute(&watch, command_now(&directive)).await?;
         let host = &self.services.host;
         if directive.task.is_empty() {
             // A run announces itself.
-            if directive.order != Order::Run {
+            if directive.command != CheckCommand::Run {
                 host.notice(&call.session, Level::Info, &reply).await;
             }
             return Ok(());
@@ -41,16 +45,16 @@ impl Checker {
     }
 
     /// For a prompt that the user wrote in a main session.
-    pub(super) async fn obey_prompt(&self, watch: &Rc<Watch>, prompt: &mut IncomingPrompt) {
-        let user_message = Input::UserMessage { at_ms: time::now_ms() };
+    pub(super) async fn run_prompt_command(&self, watch: &Rc<SessionCheck>, prompt: &mut IncomingPrompt) {
+        let user_message = LoopInput::UserMessage { at_ms: time::now_ms() };
         let Some(directive) = directive::from_prompt(&prompt.text) else { return self.feed(watch, user_message) };
         let has_task = directive.as_ref().map_or(true, |directive| !directive.task.is_empty());
-        self.feed(watch, if has_task { user_message } else { Input::Question });
+        self.feed(watch, if has_task { user_message } else { LoopInput::Question });
         let reply = match directive {
             Ok(directive) => {
-                let order = order_now(&directive);
-                let reply = self.obey(watch, order).await.unwrap_or_else(|error| error.to_string());
-                watch.awaits_run.set(*order == Order::Run);
+                let command = command_now(&directive);
+                let reply = self.execute(watch, command).await.unwrap_or_else(|error| error.to_string());
+                watch.awaits_run.set(*command == CheckCommand::Run);
                 prompt.text = if has_task { self.task_prompt(&directive) } else { wording::relay_prompt(&reply) };
                 reply
             }
@@ -60,47 +64,47 @@ impl Checker {
     }
 
     fn task_prompt(&self, directive: &Directive) -> String {
-        match &directive.order {
-            Order::Arm(script) => wording::opening_prompt(directive, script, self.options.template.as_deref()),
+        match &directive.command {
+            CheckCommand::Arm(script) => wording::opening_prompt(directive, script, self.options.template.as_deref()),
             _ => directive.task.clone(),
         }
     }
 
     /// Returns what to tell the user.
-    async fn obey(&self, watch: &Rc<Watch>, order: &Order) -> Result<String> {
+    async fn execute(&self, watch: &Rc<SessionCheck>, command: &CheckCommand) -> Result<String> {
         let session = &watch.session;
-        match order {
-            Order::Arm(script) => {
+        match command {
+            CheckCommand::Arm(script) => {
                 self.reconfigure(watch, |record| {
                     (record.armed, record.off, record.is_newly_armed) = (Some(script.clone()), false, true);
                 })
                 .await?;
                 Ok(format!("Check set: {}\nIt runs when the agent finishes.", wording::brief(&script.command)))
             }
-            Order::Off => {
+            CheckCommand::Off => {
                 self.reconfigure(watch, |record| record.off = true).await?;
                 Ok("The check is off for this session. /signoff-check on brings it back.".into())
             }
-            Order::On => {
+            CheckCommand::On => {
                 self.services.ledgers.update(session, |ledger| ledger.check.off = false).await?;
                 watch.requirement.take();
                 self.status(watch).await
             }
-            Order::Status => self.status(watch).await,
-            Order::Trust => self.trust(watch).await,
-            Order::Run => self.run_now(watch).await,
+            CheckCommand::Status => self.status(watch).await,
+            CheckCommand::Trust => self.trust(watch).await,
+            CheckCommand::Run => self.run_now(watch).await,
         }
     }
 
-    async fn reconfigure(&self, watch: &Rc<Watch>, edit: impl FnOnce(&mut CheckRecord)) -> Result<()> {
+    async fn reconfigure(&self, watch: &Rc<SessionCheck>, edit: impl FnOnce(&mut CheckRecord)) -> Result<()> {
         // First, so that a run is stopped even when the disk is full; and again, for a turn that ended meanwhile.
-        self.feed(watch, Input::Reset);
+        self.feed(watch, LoopInput::Reset);
         self.services.ledgers.update(&watch.session, |ledger| edit(&mut ledger.check)).await?;
-        self.feed(watch, Input::Reset);
+        self.feed(watch, LoopInput::Reset);
         Ok(())
     }
 
-    async fn run_now(&self, watch: &Rc<Watch>) -> Result<String> {
+    async fn run_now(&self, watch: &Rc<SessionCheck>) -> Result<String> {
         let record = self.services.ledgers.read(&watch.session).await?.check;
         let check = self.sources(&watch.session).check(&record).await?.ok_or_else(|| Error::usage(NO_CHECK))?;
         if !check.may_run() {
@@ -111,15 +115,16 @@ impl Checker {
             return Err(Error::usage("The check is already running. /signoff-check off stops it."));
         }
         self.services.ledgers.trees.invalidate();
-        self.feed(watch, Input::RunNow);
+        self.feed(watch, LoopInput::RunNow);
         let started =
             watch.machine.borrow().running().map(|_| wording::running(&check.script, None, &self.options, None));
         started.ok_or_else(|| Error::usage("The agent is still working. Run the check when it has finished."))
     }
 
-    async fn trust(&self, watch: &Watch) -> Result<String> {
+    async fn trust(&self, watch: &SessionCheck) -> Result<String> {
         let (session, sources) = (&watch.session, self.sources(&watch.session));
-        let Some(check @ Check { source: Source::File { name, is_trusted }, .. }) = &sources.in_project().await? else {
+        let Some(check @ Check { source: CheckSource::File { name, is_trusted }, .. }) = &sources.in_project().await?
+        else {
             let names = FILES.map(|(name, _)| name).join(", ");
             return Err(Error::usage(format!("There is nothing to trust: no check was found in {names}.")));
         };
@@ -141,7 +146,7 @@ impl Checker {
         self.services.ledgers.update(session, |ledger| ledger.check.shown = Some(check.script.digest())).await.map(drop)
     }
 
-    async fn status(&self, watch: &Watch) -> Result<String> {
+    async fn status(&self, watch: &SessionCheck) -> Result<String> {
         let record = self.services.ledgers.read(&watch.session).await?.check;
         let Some(check) = self.sources(&watch.session).check(&record).await? else { return Ok(NO_CHECK.into()) };
         if !check.may_run() {

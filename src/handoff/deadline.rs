@@ -11,9 +11,9 @@ use crate::sys::time;
 const AFTER_SHUTDOWN_MS: u64 = 1700;
 
 #[derive(Clone)]
-pub struct Patience(Shared<LocalBoxFuture<'static, ()>>);
+pub struct Deadline(Shared<LocalBoxFuture<'static, ()>>);
 
-impl Patience {
+impl Deadline {
     /// Drop the sender when shutdown begins.
     pub fn new() -> (Self, oneshot::Sender<()>) {
         let (open, shutdown) = oneshot::channel();

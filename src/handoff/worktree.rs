@@ -17,8 +17,8 @@ const RETRIES_AFTER_SIGNAL: usize = 2;
 
 /// Its paths are relative to the session's directory.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Survey {
-    pub repository: Repository,
+pub struct WorktreeSummary {
+    pub repository: GitState,
     pub since_check: Drift,
     pub since_review: Drift,
     /// Files that exist, the most useful first.
@@ -27,7 +27,7 @@ pub struct Survey {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum Repository {
+pub enum GitState {
     #[default]
     None,
     /// Git failed, for this reason.
@@ -35,12 +35,12 @@ pub enum Repository {
     Found {
         branch: Option<String>,
         head: Option<String>,
-        changes: Vec<Change>,
+        changes: Vec<Uncommitted>,
     },
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Change {
+pub struct Uncommitted {
     /// As in `git status --short`.
     pub code: String,
     pub path: String,
@@ -61,11 +61,11 @@ pub struct View {
 }
 
 impl View {
-    /// Waits for git until `patience` ends. Its process is shared with whoever else looks at this moment.
+    /// Waits for git until `deadline` ends. Its process is shared with whoever else looks at this moment.
     pub async fn take(
         services: &Services,
         is_ours: impl Fn(&str) -> bool + 'static,
-        patience: impl Future<Output = ()>,
+        deadline: impl Future<Output = ()>,
     ) -> Self {
         let directory = services.host.directory().to_owned();
         let trees = &services.ledgers.trees;
@@ -79,7 +79,7 @@ impl View {
             }
             trees.current(&directory).await
         };
-        let snapshot = within(patience, look).await;
+        let snapshot = within(deadline, look).await;
         let snapshot = snapshot.unwrap_or_else(|| Err(Error::new("git status did not finish in time")));
         let real = fs::real_path(&directory).await.unwrap_or_else(|_| directory.clone());
         let prefix = snapshot.as_ref().ok().and_then(|found| path::inside(&found.root, &real)).unwrap_or_default();
@@ -91,16 +91,16 @@ impl View {
     }
 
     pub async fn since(&self, earlier: Option<&Tree>) -> Drift {
-        const PATIENCE_MS: u64 = 5000;
-        let changed = time::timeout(PATIENCE_MS, self.snapshot.as_ref().ok()?.changed_since(earlier?)).await?.ok()?;
+        const TIMEOUT_MS: u64 = 5000;
+        let changed = time::timeout(TIMEOUT_MS, self.snapshot.as_ref().ok()?.changed_since(earlier?)).await?.ok()?;
         let local = changed.iter().map(|path| rebased(&self.prefix, path));
         Some(pace::collect(local.filter(|path| !(self.is_ours)(path))).await)
     }
 
-    pub async fn survey(&self, ledger: &Ledger) -> Survey {
+    pub async fn summary(&self, ledger: &Ledger) -> WorktreeSummary {
         let repository = self.repository().await;
         let (pointers, more_pointers) = self.pointers(ledger, &repository).await;
-        Survey {
+        WorktreeSummary {
             since_check: self.since(ledger.check.verdict.as_ref().and_then(|verdict| verdict.tree.as_ref())).await,
             since_review: self.since(ledger.review.as_ref().and_then(|review| review.tree.as_ref())).await,
             repository,
@@ -109,30 +109,30 @@ impl View {
         }
     }
 
-    async fn repository(&self) -> Repository {
+    async fn repository(&self) -> GitState {
         let status = match &self.snapshot {
             Ok(snapshot) => &snapshot.status,
-            Err(error) if error.is(NOT_A_REPOSITORY) => return Repository::None,
-            Err(error) => return Repository::Unknown(error.to_string()),
+            Err(error) if error.is(NOT_A_REPOSITORY) => return GitState::None,
+            Err(error) => return GitState::Unknown(error.to_string()),
         };
         let local = |path: &[u8]| rebased(&self.prefix, &String::from_utf8_lossy(path));
         let mut changes = Vec::new();
         for entry in &status.entries {
             let path = local(&entry.path);
             if !(self.is_ours)(&path) {
-                changes.push(Change {
+                changes.push(Uncommitted {
                     code: entry.code.clone(),
                     path,
                     renamed_from: entry.renamed_from.as_deref().map(local),
                 });
             }
-            pace::breathe().await;
+            pace::yield_if_due().await;
         }
-        Repository::Found { branch: status.branch.clone(), head: status.head.clone(), changes }
+        GitState::Found { branch: status.branch.clone(), head: status.head.clone(), changes }
     }
 
     /// What the session edited, then what else is uncommitted, then what it read.
-    async fn pointers(&self, ledger: &Ledger, repository: &Repository) -> (Vec<String>, usize) {
+    async fn pointers(&self, ledger: &Ledger, repository: &GitState) -> (Vec<String>, usize) {
         let (edited, read) = (ledger.activity.edited.latest_first(), ledger.activity.read.latest_first());
         let uncommitted = repository.changes().iter().filter(|change| !change.code.contains('D'));
         let mut seen = BTreeSet::new();
@@ -143,7 +143,7 @@ impl View {
         let mut pointers = Vec::new();
         for file in candidates.by_ref().take(MAX_POINTER_LOOKS) {
             let found = fs::metadata(&path::resolve(&self.directory, file)).await;
-            if found.is_ok_and(|found| found.kind == fs::Kind::File) {
+            if found.is_ok_and(|found| found.kind == fs::FileKind::File) {
                 pointers.push(file.to_owned());
             }
             if pointers.len() == MAX_POINTERS {
@@ -154,8 +154,8 @@ impl View {
     }
 }
 
-impl Repository {
-    pub fn changes(&self) -> &[Change] {
+impl GitState {
+    pub fn changes(&self) -> &[Uncommitted] {
         match self {
             Self::Found { changes, .. } => changes,
             Self::None | Self::Unknown(_) => &[],

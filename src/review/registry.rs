@@ -22,7 +22,7 @@ use crate::{Error, Result};
 /// The code of the error from a review that a later one has closed.
 pub const REPLACED: &str = "replaced";
 /// How long a person is kept waiting for git, or for an earlier decision.
-const PATIENCE_MS: u64 = 3000;
+const TIMEOUT_MS: u64 = 3000;
 
 /// Where a decision goes.
 #[async_trait(?Send)]
@@ -31,13 +31,13 @@ pub trait Recipient {
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>>;
 }
 
-pub struct Desk {
+pub struct ReviewRegistry {
     services: Rc<Services>,
     viewer: Rc<dyn Viewer>,
-    open: RefCell<Vec<Rc<Showing>>>,
+    open: RefCell<Vec<Rc<SessionReview>>>,
 }
 
-impl Desk {
+impl ReviewRegistry {
     pub fn new(services: Rc<Services>, viewer: Rc<dyn Viewer>) -> Self {
         Self { services, viewer, open: RefCell::default() }
     }
@@ -67,7 +67,7 @@ impl Desk {
         self.close_replaced(&request).await;
         let (close, closing) = oneshot::channel();
         let (_until_ended, ended) = oneshot::channel();
-        let showing = Rc::new(Showing {
+        let review = Rc::new(SessionReview {
             is_deciding: Cell::new(false),
             ended: ended.shared(),
             close: Cell::new(Some(close)),
@@ -76,9 +76,9 @@ impl Desk {
             recipient,
             url: RefCell::default(),
         });
-        self.open.borrow_mut().push(showing.clone());
-        let _listed = Listed { desk: self, showing: &showing };
-        match select(self.viewer.show(request, showing.clone()), closing).await {
+        self.open.borrow_mut().push(review.clone());
+        let _listed = Registration { reviews: self, review: &review };
+        match select(self.viewer.show(request, review.clone()), closing).await {
             Either::Left((outcome, _)) => outcome,
             Either::Right((_, review)) => {
                 drop(review);
@@ -90,14 +90,14 @@ impl Desk {
     /// Closes the session's earlier review of the same thing, and those of deleted sessions. Left open in a tab
     /// that is long gone, they would keep their comments and their port from the new one.
     async fn close_replaced(&self, request: &Request) {
-        let others: Vec<Rc<Showing>> =
+        let others: Vec<Rc<SessionReview>> =
             self.open.borrow().iter().filter(|open| !open.request.blocks_session).cloned().collect();
         for other in others {
             let is_same = other.request.session == request.session
                 && saved::directory(&other.request) == saved::directory(request);
             if is_same || self.services.host.session(other.session()).await.is_err_and(|error| error.is(SESSION_GONE)) {
                 if other.is_deciding.get() {
-                    time::timeout(PATIENCE_MS, other.ended.clone()).await;
+                    time::timeout(TIMEOUT_MS, other.ended.clone()).await;
                 }
                 other.close.take();
                 let _ = other.ended.clone().await;
@@ -107,14 +107,14 @@ impl Desk {
 
     /// If this very review is open already, shows it again and returns true.
     pub(super) async fn show_again(&self, request: &Request) -> bool {
-        let is_same = |open: &&Rc<Showing>| {
+        let is_same = |open: &&Rc<SessionReview>| {
             (&open.request.session, &open.request.subject, open.request.gate)
                 == (&request.session, &request.subject, request.gate)
         };
-        let Some(showing) = self.open.borrow().iter().find(is_same).cloned() else { return false };
-        let url = showing.url.borrow().clone();
+        let Some(review) = self.open.borrow().iter().find(is_same).cloned() else { return false };
+        let url = review.url.borrow().clone();
         if let Some(url) = url {
-            showing.tell(&format!("{} is still open: {url}", request.title())).await;
+            review.tell(&format!("{} is still open: {url}", request.title())).await;
             open_browser(&url);
         }
         true
@@ -122,12 +122,12 @@ impl Desk {
 
     /// Sends feedback to the session's agent, or to the one that the reviewer picked.
     pub fn agent(&self, session: &str) -> Rc<dyn Recipient> {
-        Rc::new(ToAgent { services: self.services.clone(), session: session.into() })
+        Rc::new(AgentRecipient { services: self.services.clone(), session: session.into() })
     }
 }
 
 #[async_trait(?Send)]
-impl Plugin for Desk {
+impl Plugin for ReviewRegistry {
     /// A decision that is on its way gets to finish.
     async fn shutdown(&self) {
         let deciding = || self.open.borrow().iter().find(|open| open.is_deciding.get()).map(|open| open.ended.clone());
@@ -138,23 +138,23 @@ impl Plugin for Desk {
 }
 
 /// Takes a review off the lists, however it ends.
-struct Listed<'a> {
-    desk: &'a Desk,
-    showing: &'a Rc<Showing>,
+struct Registration<'a> {
+    reviews: &'a ReviewRegistry,
+    review: &'a Rc<SessionReview>,
 }
 
-impl Drop for Listed<'_> {
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.desk.open.borrow_mut().retain(|open| !Rc::ptr_eq(open, self.showing));
-        self.desk
+        self.reviews.open.borrow_mut().retain(|open| !Rc::ptr_eq(open, self.review));
+        self.reviews
             .services
             .open_reviews
             .borrow_mut()
-            .retain(|open| Some(&open.url) != self.showing.url.borrow().as_ref());
+            .retain(|open| Some(&open.url) != self.review.url.borrow().as_ref());
     }
 }
 
-struct Showing {
+struct SessionReview {
     services: Rc<Services>,
     request: Request,
     recipient: Rc<dyn Recipient>,
@@ -166,7 +166,7 @@ struct Showing {
     ended: Shared<oneshot::Receiver<()>>,
 }
 
-impl Showing {
+impl SessionReview {
     fn session(&self) -> &str {
         self.request.session.as_deref().unwrap_or_default()
     }
@@ -197,7 +197,7 @@ impl Showing {
 }
 
 #[async_trait(?Send)]
-impl Caller for Showing {
+impl Caller for SessionReview {
     async fn ready(&self, url: &str, port: u16) {
         self.url.replace(Some(url.into()));
         let open = OpenReview { session: self.session().into(), title: self.request.title(), url: url.into() };
@@ -220,7 +220,7 @@ impl Caller for Showing {
             Subject::Plan { .. } => {
                 let trees = &self.services.ledgers.trees;
                 trees.invalidate();
-                let snapshot = time::timeout(PATIENCE_MS, trees.current(&self.request.directory)).await;
+                let snapshot = time::timeout(TIMEOUT_MS, trees.current(&self.request.directory)).await;
                 let tree = snapshot.and_then(Result::ok).map(|snapshot| snapshot.tree.clone());
                 self.record(self.session(), |ledger| ledger.plan = signoff(tree)).await;
             }
@@ -251,13 +251,13 @@ impl Caller for Showing {
     }
 }
 
-struct ToAgent {
+struct AgentRecipient {
     services: Rc<Services>,
     session: String,
 }
 
 #[async_trait(?Send)]
-impl Recipient for ToAgent {
+impl Recipient for AgentRecipient {
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
         let (host, session) = (&self.services.host, &self.session);
         let notes = Vec::from_iter(switch_agent(&self.services, session, outcome).await);

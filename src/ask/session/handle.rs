@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Activity;
-use super::turn::Turn;
-use crate::ask::bridge::protocol::{Ask, ErrorCode, Failure, Mode, Progress, Status};
+use super::turn::AnswerStream;
+use crate::ask::bridge::protocol::{Ask, AskFailure, Availability, ErrorCode, Mode, Progress};
 use crate::ask::prompt;
 use crate::host::{Delivery, Host, Origin, Prompt, SESSION_GONE};
 use crate::sys::time;
 use crate::util::concurrent::{OnDrop, alongside, race};
-use crate::util::observable::Watch;
+use crate::util::observable::Observable;
 use crate::{Error, Result};
 
 /// How long events get to catch up with a session that has become idle.
@@ -20,18 +20,18 @@ const TRANSCRIPT_READS: u32 = 8;
 /// How long an interrupted turn gets to end.
 const WIND_DOWN_MS: u64 = 5_000;
 
-type Answer = Result<String, Failure>;
+type AskResult = Result<String, AskFailure>;
 
-pub struct Seat {
+pub struct SessionHandle {
     host: Rc<dyn Host>,
     session: String,
-    activity: Rc<Watch<Activity>>,
+    activity: Rc<Observable<Activity>>,
     blocker: Option<Rc<Option<String>>>,
     /// The session's turn is this review's question.
     has_turn: Cell<bool>,
 }
 
-impl Drop for Seat {
+impl Drop for SessionHandle {
     fn drop(&mut self) {
         if let Some(ours) = &self.blocker {
             self.activity.change(|activity| activity.blockers.retain(|blocker| !Rc::ptr_eq(blocker, ours)));
@@ -39,33 +39,33 @@ impl Drop for Seat {
     }
 }
 
-impl Seat {
+impl SessionHandle {
     pub(super) fn new(
         host: Rc<dyn Host>,
         session: String,
-        activity: Rc<Watch<Activity>>,
+        activity: Rc<Observable<Activity>>,
         blocker: Option<Rc<Option<String>>>,
     ) -> Self {
         activity.change(|activity| activity.blockers.extend(blocker.clone()));
         Self { host, session, activity, blocker, has_turn: Cell::new(false) }
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> Availability {
         self.activity.read(|activity| self.status_in(activity))
     }
 
-    fn status_in(&self, activity: &Activity) -> Status {
+    fn status_in(&self, activity: &Activity) -> Availability {
         match activity {
-            Activity { is_gone: true, .. } => Status::Gone,
-            Activity { blockers, .. } if !blockers.is_empty() => Status::Blocked,
-            _ if self.has_turn.get() => Status::Ready,
-            Activity { is_running: false, turn: None, .. } => Status::Ready,
-            _ => Status::Busy,
+            Activity { is_gone: true, .. } => Availability::Gone,
+            Activity { blockers, .. } if !blockers.is_empty() => Availability::Blocked,
+            _ if self.has_turn.get() => Availability::Ready,
+            Activity { is_running: false, turn: None, .. } => Availability::Ready,
+            _ => Availability::Busy,
         }
     }
 
     /// Resolves once the status is another.
-    pub async fn leaves(&self, status: Status) {
+    pub async fn leaves(&self, status: Availability) {
         self.activity.until(|activity| self.status_in(activity) != status).await;
     }
 
@@ -99,17 +99,17 @@ impl Seat {
 
     /// Ends whatever the session is doing, at the user's wish.
     pub async fn interrupt(&self) -> Result<()> {
-        if self.status() == Status::Blocked {
+        if self.status() == Availability::Blocked {
             return Err(Error::new("It is waiting for a review's decision, and that review would be closed."));
         }
         self.host.interrupt(&self.session).await.map(drop)
     }
 
     /// Once `stop` resolves the answer is given up, and its turn is interrupted if it is ours alone.
-    pub async fn answer(&self, ask: &Ask, progress: &dyn Fn(Progress), stop: impl Future<Output = ()>) -> Answer {
+    pub async fn answer(&self, ask: &Ask, progress: &dyn Fn(Progress), stop: impl Future<Output = ()>) -> AskResult {
         match (ask.mode, self.status()) {
-            (_, Status::Gone) => Err(ErrorCode::Gone.into()),
-            (Mode::Turn, Status::Blocked) => Err(ErrorCode::Blocked.into()),
+            (_, Availability::Gone) => Err(ErrorCode::Gone.into()),
+            (Mode::Turn, Availability::Blocked) => Err(ErrorCode::Blocked.into()),
             (Mode::Turn, _) => self.take_turn(&ask.text, progress, stop).await,
             (Mode::Transient, _) => {
                 let stopped = async {
@@ -121,24 +121,24 @@ impl Seat {
         }
     }
 
-    async fn answer_quickly(&self, text: &str) -> Answer {
+    async fn answer_quickly(&self, text: &str) -> AskResult {
         let plans: Vec<String> =
             self.activity.read(|activity| activity.blockers.iter().filter_map(|plan| (**plan).clone()).collect());
         let answer = self.host.generate(&self.session, &prompt::quick(text, &plans)).await;
         match answer.map_err(|error| error.context("The session could not give a quick answer"))? {
-            answer if answer.trim().is_empty() => Err(Failure::because("The model's answer was empty. Ask again.")),
+            answer if answer.trim().is_empty() => Err(AskFailure::because("The model's answer was empty. Ask again.")),
             answer => Ok(answer),
         }
     }
 
-    async fn take_turn(&self, text: &str, progress: &dyn Fn(Progress), stop: impl Future<Output = ()>) -> Answer {
+    async fn take_turn(&self, text: &str, progress: &dyn Fn(Progress), stop: impl Future<Output = ()>) -> AskResult {
         if self.activity.read(|activity| activity.turn.is_some()) {
             return Err(ErrorCode::Busy.into());
         }
         let prompt = Prompt::new(&self.session, Origin::Ask, text, Delivery::Steer);
         // Set up before the probe, so that a prompt which slips in during it is seen.
         self.has_turn.set(true);
-        self.activity.change(|activity| activity.turn = Some(Turn::new(prompt.id.clone())));
+        self.activity.change(|activity| activity.turn = Some(AnswerStream::new(prompt.id.clone())));
         let _turn = OnDrop(|| {
             self.has_turn.set(false);
             self.activity.change(|activity| activity.turn = None);
@@ -163,12 +163,12 @@ impl Seat {
         answer
     }
 
-    fn with_turn<R: Default>(&self, change: impl FnOnce(&mut Turn) -> R) -> R {
+    fn with_turn<R: Default>(&self, change: impl FnOnce(&mut AnswerStream) -> R) -> R {
         self.activity.change(|activity| activity.turn.as_mut().map(change).unwrap_or_default())
     }
 
-    async fn follow(&self, progress: &dyn Fn(Progress)) -> Answer {
-        let has_news = |turn: &Turn| !turn.progress.is_empty() || turn.result.is_some();
+    async fn follow(&self, progress: &dyn Fn(Progress)) -> AskResult {
+        let has_news = |turn: &AnswerStream| !turn.progress.is_empty() || turn.result.is_some();
         loop {
             self.activity.until(|activity| activity.turn.as_ref().is_some_and(has_news)).await;
             let (pieces, result) = self.with_turn(|turn| (std::mem::take(&mut turn.progress), turn.result.clone()));
@@ -180,7 +180,7 @@ impl Seat {
     }
 
     /// Where events do not end the turn, the transcript does. [`Self::follow`] then sees the result.
-    async fn fall_back(&self) -> Answer {
+    async fn fall_back(&self) -> AskResult {
         for _ in 0..TRANSCRIPT_READS {
             if let Err(error) = self.wait().await {
                 // A host that cannot wait still has its events.
@@ -193,10 +193,10 @@ impl Seat {
                 self.with_turn(|turn| turn.conclude(&messages));
             }
         }
-        Err(Failure::because("The question did not start a turn. Look at the session, then ask again."))
+        Err(AskFailure::because("The question did not start a turn. Look at the session, then ask again."))
     }
 
-    async fn stop_turn(&self) -> Answer {
+    async fn stop_turn(&self) -> AskResult {
         // An interrupt before the delivery would leave the question in the inbox, for the user's next turn.
         loop {
             if !self.with_turn(|turn| turn.is_delivered) {
@@ -210,13 +210,13 @@ impl Seat {
             }
         }
         if let Err(error) = self.interrupt().await {
-            return Err(Failure::because(format!("The turn was left running. {error}")));
+            return Err(AskFailure::because(format!("The turn was left running. {error}")));
         }
         Err(ErrorCode::Aborted.into())
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for AskFailure {
     fn from(error: Error) -> Self {
         if error.is(SESSION_GONE) { ErrorCode::Gone.into() } else { Self::because(error.to_string()) }
     }

@@ -8,12 +8,12 @@ use futures::lock::Mutex;
 
 use super::machine::Machine;
 use super::source::Check;
-use crate::util::lru::Recent;
+use crate::util::lru::LruMap;
 
-pub struct Watch {
+pub struct SessionCheck {
     pub session: String,
     /// For a subagent, the main session that it works for.
-    pub main: Option<Rc<Watch>>,
+    pub main: Option<Rc<SessionCheck>>,
     pub machine: RefCell<Machine>,
     /// The agent of the latest step.
     pub agent: RefCell<String>,
@@ -35,8 +35,8 @@ pub struct Watch {
     pub reported: RefCell<String>,
 }
 
-impl Watch {
-    pub fn new(session: &str, main: Option<Rc<Watch>>, machine: Machine) -> Self {
+impl SessionCheck {
+    pub fn new(session: &str, main: Option<Rc<SessionCheck>>, machine: Machine) -> Self {
         Self {
             session: session.into(),
             main,
@@ -74,15 +74,15 @@ impl Watch {
 }
 
 #[derive(Default)]
-pub struct Watches(RefCell<Recent<Rc<Watch>>>);
+pub struct SessionChecks(RefCell<LruMap<Rc<SessionCheck>>>);
 
-impl Watches {
-    pub fn get(&self, session: &str) -> Option<Rc<Watch>> {
+impl SessionChecks {
+    pub fn get(&self, session: &str) -> Option<Rc<SessionCheck>> {
         self.0.borrow_mut().get(session).cloned()
     }
 
     /// Returns the session's earlier watch if it has one.
-    pub fn add(&self, watch: Watch) -> Rc<Watch> {
+    pub fn add(&self, watch: SessionCheck) -> Rc<SessionCheck> {
         self.get(&watch.session).unwrap_or_else(|| {
             let watch = Rc::new(watch);
             self.0.borrow_mut().insert_sparing(&watch.session, watch.clone(), |other| Rc::strong_count(other) > 1);
@@ -90,11 +90,11 @@ impl Watches {
         })
     }
 
-    pub fn remove(&self, session: &str) -> Option<Rc<Watch>> {
+    pub fn remove(&self, session: &str) -> Option<Rc<SessionCheck>> {
         self.0.borrow_mut().remove(session)
     }
 
-    pub fn remove_all(&self) -> Vec<Rc<Watch>> {
+    pub fn remove_all(&self) -> Vec<Rc<SessionCheck>> {
         self.0.take().iter().map(|(_, watch)| watch.clone()).collect()
     }
 }
@@ -107,9 +107,9 @@ mod tests {
 
     #[test]
     fn quiet_sessions_are_forgotten_and_those_in_use_are_not() {
-        let watches = Watches::default();
+        let watches = SessionChecks::default();
         let limits = Limits { max_retries: 0, stall_limit: 0 };
-        let add = |session: &str| watches.add(Watch::new(session, None, Machine::new(limits, 0)));
+        let add = |session: &str| watches.add(SessionCheck::new(session, None, Machine::new(limits, 0)));
         let _held = add("running");
         add("quiet");
         add("active");

@@ -13,12 +13,13 @@ use futures::{FutureExt, StreamExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::conversation::Conversation;
-use super::manifest::{self, READERS, Role, is_review_agent, is_review_tool};
+use super::conversation::AnswerAttempts;
+use super::manifest::{self, AgentRole, READERS, is_review_agent, is_review_tool};
 use super::reader;
 use crate::feature::Services;
 use crate::host::{
-    Delivery, Effect, Event, EventKind, ModelRequest, NewSession, Origin, Outcome, PermissionRequest, Prompt, ToolCall,
+    Delivery, Effect, Event, EventKind, ModelRequest, NewSession, Origin, PermissionRequest, Prompt, ToolCall,
+    TurnOutcome,
 };
 use crate::model::{Model, Usage};
 use crate::pr::pin::Pinned;
@@ -34,21 +35,21 @@ const LINGER_MS: u64 = 10_000;
 const INTERRUPT_TIMEOUT_MS: u64 = 5000;
 const NOT_FOR_YOU: &str = "This belongs to /review-pr, and works only in the sessions which that command starts.";
 
-pub struct Crew {
+pub struct AgentPool {
     services: Rc<Services>,
-    seats: RefCell<BTreeMap<String, Seat>>,
+    handles: RefCell<BTreeMap<String, AgentHandle>>,
     leaving: Tasks,
 }
 
 #[derive(Clone)]
-struct Seat {
-    role: Role,
+struct AgentHandle {
+    role: AgentRole,
     pinned: Rc<Pinned>,
-    signals: mpsc::UnboundedSender<Signal>,
+    signals: mpsc::UnboundedSender<AgentSignal>,
 }
 
 /// From the hooks to the task that is waiting for the session's answer.
-enum Signal {
+enum AgentSignal {
     Called,
     Answer(Value, oneshot::Sender<Result<String>>),
     /// The model is about to be asked again. That waits until the sender is dropped.
@@ -66,28 +67,28 @@ pub struct Assignment {
     pub spent: Cell<Usage>,
 }
 
-impl Seat {
+impl AgentHandle {
     fn allows(&self, tool: &str) -> bool {
         tool == self.role.answer_tool || READERS.contains(&tool)
     }
 
-    fn signal(&self, signal: Signal) {
+    fn signal(&self, signal: AgentSignal) {
         // Nobody listens once the answer is in.
         let _ = self.signals.unbounded_send(signal);
     }
 }
 
 /// Ends a session however its task ends, cancelling included.
-struct Seated<'a> {
-    crew: &'a Crew,
+struct AgentGuard<'a> {
+    pool: &'a AgentPool,
     session: String,
 }
 
-impl Drop for Seated<'_> {
+impl Drop for AgentGuard<'_> {
     fn drop(&mut self) {
-        self.crew.seats.borrow_mut().remove(&self.session);
-        let (services, session) = (self.crew.services.clone(), self.session.clone());
-        self.crew.leaving.spawn(async move {
+        self.pool.handles.borrow_mut().remove(&self.session);
+        let (services, session) = (self.pool.services.clone(), self.session.clone());
+        self.pool.leaving.spawn(async move {
             interrupt(&services, &session).await;
             time::sleep(LINGER_MS).await;
             services.worker_sessions.borrow_mut().remove(&session);
@@ -100,9 +101,9 @@ async fn interrupt(services: &Services, session: &str) {
     time::timeout(INTERRUPT_TIMEOUT_MS, services.host.interrupt(session)).await;
 }
 
-impl Crew {
+impl AgentPool {
     pub fn new(services: Rc<Services>) -> Self {
-        Self { services, seats: RefCell::default(), leaving: Tasks::default() }
+        Self { services, handles: RefCell::default(), leaving: Tasks::default() }
     }
 
     /// An agent's own model where the user has configured one, else `usual`.
@@ -121,7 +122,7 @@ impl Crew {
     pub async fn ask<A: DeserializeOwned, T>(
         &self,
         assignment: &Assignment,
-        role: Role,
+        role: AgentRole,
         title: &str,
         request: String,
         check: impl Fn(A) -> Result<T>,
@@ -137,10 +138,12 @@ impl Crew {
         let session = host.create_session(session).await?;
         let (signals, inbox) = mpsc::unbounded();
         self.services.worker_sessions.borrow_mut().insert(session.clone());
-        self.seats.borrow_mut().insert(session.clone(), Seat { role, pinned: assignment.pinned.clone(), signals });
-        let _seated = Seated { crew: self, session: session.clone() };
+        self.handles
+            .borrow_mut()
+            .insert(session.clone(), AgentHandle { role, pinned: assignment.pinned.clone(), signals });
+        let _seated = AgentGuard { pool: self, session: session.clone() };
 
-        let (mut conversation, seconds) = (Conversation::new(), assignment.timeout_seconds);
+        let (mut conversation, seconds) = (AnswerAttempts::new(), assignment.timeout_seconds);
         let check = |answer| check(serde_json::from_value(answer)?);
         let talk = self.converse(&session, role, secrets::mask(&request), inbox, &mut conversation, &check);
         let result = time::timeout(u64::from(seconds) * 1000, talk).await;
@@ -160,10 +163,10 @@ impl Crew {
     async fn converse<T>(
         &self,
         session: &str,
-        role: Role,
+        role: AgentRole,
         mut prompt: String,
-        mut inbox: mpsc::UnboundedReceiver<Signal>,
-        conversation: &mut Conversation<T>,
+        mut inbox: mpsc::UnboundedReceiver<AgentSignal>,
+        conversation: &mut AnswerAttempts<T>,
         check: &dyn Fn(Value) -> Result<T>,
     ) -> Result<T> {
         let host = &self.services.host;
@@ -172,10 +175,10 @@ impl Crew {
             let mut idle = host.wait(session).then(|_| time::sleep(EVENT_LAG_MS)).boxed_local();
             while let Either::Left((Some(signal), _)) = select(inbox.next(), &mut idle).await {
                 match signal {
-                    Signal::Called => conversation.called(),
-                    Signal::Answer(answer, reply) => drop(reply.send(conversation.answered(check(answer)))),
-                    Signal::Broken(cause) => return Err(Error::new(cause)),
-                    Signal::Step(_held) => {
+                    AgentSignal::Called => conversation.called(),
+                    AgentSignal::Answer(answer, reply) => drop(reply.send(conversation.answered(check(answer)))),
+                    AgentSignal::Broken(cause) => return Err(Error::new(cause)),
+                    AgentSignal::Step(_held) => {
                         // That step would only say "done", at the price of the whole context.
                         if let Some(result) = conversation.result() {
                             interrupt(&self.services, session).await;
@@ -192,23 +195,23 @@ impl Crew {
         }
     }
 
-    fn seat(&self, session: &str) -> Option<Seat> {
-        self.seats.borrow().get(session).cloned()
+    fn handle(&self, session: &str) -> Option<AgentHandle> {
+        self.handles.borrow().get(session).cloned()
     }
 
     pub async fn tool(&self, call: &ToolCall) -> Result<String> {
-        let seat = self.seat(&call.session).filter(|seat| seat.allows(&call.name));
-        let seat = seat.ok_or_else(|| Error::new(NOT_FOR_YOU))?;
-        if call.name != seat.role.answer_tool {
-            return reader::run(&seat.pinned, &call.name, &call.input).await;
+        let handle = self.handle(&call.session).filter(|handle| handle.allows(&call.name));
+        let handle = handle.ok_or_else(|| Error::new(NOT_FOR_YOU))?;
+        if call.name != handle.role.answer_tool {
+            return reader::run(&handle.pinned, &call.name, &call.input).await;
         }
         let (reply, replied) = oneshot::channel();
-        seat.signal(Signal::Answer(call.input.clone(), reply));
+        handle.signal(AgentSignal::Answer(call.input.clone(), reply));
         replied.await.unwrap_or_else(|_| Err(Error::new("The review has ended.")))
     }
 
     pub fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
-        let Some(seat) = self.seat(&call.session) else {
+        let Some(handle) = self.handle(&call.session) else {
             let starts_ours = ["agent", "subagent_type"].iter().any(|key| {
                 matches!(call.name.as_str(), "subagent" | "task")
                     && call.input[key].as_str().is_some_and(is_review_agent)
@@ -216,45 +219,45 @@ impl Crew {
             return (starts_ours || is_review_tool(&call.name) || is_review_agent(&call.agent))
                 .then(|| NOT_FOR_YOU.into());
         };
-        if call.name == seat.role.answer_tool {
-            seat.signal(Signal::Called);
+        if call.name == handle.role.answer_tool {
+            handle.signal(AgentSignal::Called);
         }
-        let refusal = || format!("A review is read-only. Use {} and {}.", READERS.join(", "), seat.role.answer_tool);
-        (!seat.allows(&call.name)).then(refusal)
+        let refusal = || format!("A review is read-only. Use {} and {}.", READERS.join(", "), handle.role.answer_tool);
+        (!handle.allows(&call.name)).then(refusal)
     }
 
     pub fn permission(&self, request: &PermissionRequest) -> Option<Effect> {
-        match self.seat(&request.session) {
-            Some(seat) => Some(if seat.allows(&request.action) { Effect::Allow } else { Effect::Deny }),
+        match self.handle(&request.session) {
+            Some(handle) => Some(if handle.allows(&request.action) { Effect::Allow } else { Effect::Deny }),
             None => request.agent.as_deref().is_some_and(is_review_agent).then_some(Effect::Deny),
         }
     }
 
     pub async fn request(&self, request: &mut ModelRequest) {
-        let seat = self.seat(&request.session);
-        if seat.is_none() && !is_review_agent(&request.agent) {
+        let handle = self.handle(&request.session);
+        if handle.is_none() && !is_review_agent(&request.agent) {
             return request.tools.retain(|tool| !is_review_tool(&tool.name));
         }
-        request.tools.retain(|tool| seat.as_ref().is_some_and(|seat| seat.allows(&tool.name)));
+        request.tools.retain(|tool| handle.as_ref().is_some_and(|handle| handle.allows(&tool.name)));
         // The host's text has the checked-out AGENTS.md in it, which may be the pull request's own.
         request.replaces_system = true;
         request.system = vec![manifest::system_prompt(&request.agent).into()];
-        if let Some(seat) = seat.filter(|_| !request.is_generate) {
+        if let Some(handle) = handle.filter(|_| !request.is_generate) {
             let (held, released) = oneshot::channel();
-            seat.signal(Signal::Step(held));
+            handle.signal(AgentSignal::Step(held));
             let _ = released.await;
         }
     }
 
     pub fn event(&self, event: &Event) {
         let cause = match &event.kind {
-            EventKind::Ended(Outcome::Failed { message }) => message,
-            EventKind::Ended(Outcome::Interrupted) => "its session was interrupted",
+            EventKind::Ended(TurnOutcome::Failed { message }) => message,
+            EventKind::Ended(TurnOutcome::Interrupted) => "its session was interrupted",
             EventKind::Deleted => "its session was deleted",
             _ => return,
         };
-        if let Some(seat) = self.seat(&event.session) {
-            seat.signal(Signal::Broken(text::one_line(&secrets::mask(cause), 300)));
+        if let Some(handle) = self.handle(&event.session) {
+            handle.signal(AgentSignal::Broken(text::one_line(&secrets::mask(cause), 300)));
         }
     }
 

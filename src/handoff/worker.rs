@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use futures::Stream;
 
+use super::deadline::Deadline;
 use super::header::Header;
 use super::observe::{self, Observed};
-use super::patience::Patience;
-use super::queue::{Job, Task, gather, merge};
+use super::queue::{HandoffJob, HandoffTask, gather, merge};
 use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
-use super::writer::{Claim, Writer};
+use super::writer::{Claim, HandoffWriter};
 use crate::feature::Services;
 use crate::host::Level;
 use crate::options::{HandoffOptions, Resume};
@@ -24,21 +24,21 @@ use crate::{Error, Result};
 /// Each write costs as much as the whole ledger, so facts in the middle of a turn wait this long for others.
 const GATHER_MS: u64 = 50;
 
-pub struct Clerk {
+pub struct HandoffWorker {
     services: Rc<Services>,
     recorder: Recorder,
-    writer: Writer,
+    writer: HandoffWriter,
     /// The sessions whose [`Unfinished`] mark is this instance's.
     running: BTreeSet<String>,
     has_reported_failure: bool,
     reported_complaint: Option<String>,
 }
 
-impl Clerk {
-    pub fn new(services: Rc<Services>, options: HandoffOptions, patience: Patience) -> Self {
+impl HandoffWorker {
+    pub fn new(services: Rc<Services>, options: HandoffOptions, deadline: Deadline) -> Self {
         Self {
-            recorder: Recorder::new(services.clone(), patience.clone()),
-            writer: Writer { services: services.clone(), options, patience },
+            recorder: Recorder::new(services.clone(), deadline.clone()),
+            writer: HandoffWriter { services: services.clone(), options, deadline },
             services,
             running: BTreeSet::new(),
             has_reported_failure: false,
@@ -46,22 +46,22 @@ impl Clerk {
         }
     }
 
-    pub async fn work(mut self, mut jobs: impl Stream<Item = Job> + Unpin) {
+    pub async fn work(mut self, mut jobs: impl Stream<Item = HandoffJob> + Unpin) {
         // Takes `LATEST.md` out of the tree's fingerprint before the first verdict.
         let _ = self.writer.folder().await;
         while let Some(batch) = gather(&mut jobs, || time::sleep(GATHER_MS)).await {
-            pace::breathe().await;
-            for Job { session, task } in merge(batch) {
-                pace::breathe().await;
+            pace::yield_if_due().await;
+            for HandoffJob { session, task } in merge(batch) {
+                pace::yield_if_due().await;
                 match task {
-                    Task::Start => self.start(&session).await,
-                    Task::Record(observed) => self.record(&session, observed).await,
-                    Task::Refresh => self.refresh(&session).await,
-                    Task::Archive => self.archive(&session).await,
-                    Task::Brief(answer) => drop(answer.send(self.brief(&session).await)),
-                    Task::WriteNow(answer) => drop(answer.send(self.write_now(&session).await)),
-                    Task::Resume(wanted, answer) => drop(answer.send(self.resume(&session, wanted).await)),
-                    Task::Settle(answer) => drop(answer.send(())),
+                    HandoffTask::Start => self.start(&session).await,
+                    HandoffTask::Record(observed) => self.record(&session, observed).await,
+                    HandoffTask::Refresh => self.refresh(&session).await,
+                    HandoffTask::Archive => self.archive(&session).await,
+                    HandoffTask::Brief(answer) => drop(answer.send(self.brief(&session).await)),
+                    HandoffTask::WriteNow(answer) => drop(answer.send(self.write_now(&session).await)),
+                    HandoffTask::Resume(wanted, answer) => drop(answer.send(self.resume(&session, wanted).await)),
+                    HandoffTask::Settle(answer) => drop(answer.send(())),
                 }
             }
         }

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::host::{EventKind, Outcome, Session, ToolUse};
+use crate::host::{EventKind, Session, ToolUse, TurnOutcome};
 use crate::model::{Model, Usage};
-use crate::util::lru::Recent;
+use crate::util::lru::LruMap;
 
 #[derive(Debug, Clone)]
-pub enum Signal {
+pub enum HostReport {
     Created(Session),
     Updated(Session),
     Deleted,
@@ -19,8 +19,8 @@ pub enum Signal {
     },
     Busy,
     Idle,
-    Failed(Outcome),
-    Step(Step),
+    Failed(TurnOutcome),
+    Step(ModelStep),
     /// The model has begun to answer.
     Streaming,
     /// What one step cost.
@@ -45,7 +45,7 @@ pub enum Signal {
 
 /// An assistant message.
 #[derive(Debug, Clone, Default)]
-pub struct Step {
+pub struct ModelStep {
     pub id: String,
     /// The newest user message that the step has read.
     pub answers: String,
@@ -54,53 +54,55 @@ pub struct Step {
     pub is_compaction: bool,
     /// It ended on tool calls, so another step is due.
     pub wants_more: bool,
-    pub failure: Option<Outcome>,
+    pub failure: Option<TurnOutcome>,
 }
 
 #[derive(Default)]
-pub struct Turns {
+pub struct Executions {
     /// The sessions that are at work, or have a prompt waiting.
-    active: BTreeMap<String, Turn>,
+    active: BTreeMap<String, Execution>,
     /// A forgotten session's next update counts as a rename, which does no harm.
-    titles: Recent<Option<String>>,
+    titles: LruMap<Option<String>>,
 }
 
 #[derive(Default)]
-struct Turn {
+struct Execution {
     /// A session is also busy while it runs the user's own `!command`, which is no execution.
     has_started: bool,
     waiting: Vec<String>,
-    step: Option<Step>,
-    failure: Option<Outcome>,
+    step: Option<ModelStep>,
+    failure: Option<TurnOutcome>,
     open_text: Option<String>,
     /// How many of its three events each call of this step has had.
     calls: BTreeMap<String, usize>,
     usage: Option<Usage>,
 }
 
-impl Turns {
+impl Executions {
     /// The agent whose step is running.
     pub fn agent(&self, session: &str) -> Option<String> {
         Some(self.active.get(session)?.step.as_ref()?.agent.clone())
     }
 
-    pub fn feed(&mut self, session: &str, signal: Signal) -> Vec<EventKind> {
+    pub fn feed(&mut self, session: &str, signal: HostReport) -> Vec<EventKind> {
         match signal {
-            Signal::Created(info) => {
+            HostReport::Created(info) => {
                 self.note_title(session, &info.title);
                 Vec::new()
             }
-            Signal::Updated(info) => {
+            HostReport::Updated(info) => {
                 self.active.get_mut(session).into_iter().for_each(|turn| turn.usage = Some(info.usage));
                 let is_new = self.note_title(session, &info.title);
                 info.title.filter(|_| is_new).map(|title| EventKind::Renamed { title }).into_iter().collect()
             }
-            Signal::Deleted => {
+            HostReport::Deleted => {
                 self.active.remove(session);
                 vec![EventKind::Deleted]
             }
-            Signal::Idle => self.end(session).map(EventKind::Ended).into_iter().collect(),
-            Signal::Prompted { .. } | Signal::Busy => self.active.entry(session.into()).or_default().feed(signal),
+            HostReport::Idle => self.end(session).map(EventKind::Ended).into_iter().collect(),
+            HostReport::Prompted { .. } | HostReport::Busy => {
+                self.active.entry(session.into()).or_default().feed(signal)
+            }
             // After a failure or an interrupt, the last changes are reported when the session is already idle.
             _ => self.active.get_mut(session).map(|turn| turn.feed(signal)).unwrap_or_default(),
         }
@@ -113,7 +115,7 @@ impl Turns {
         is_new
     }
 
-    fn end(&mut self, session: &str) -> Option<Outcome> {
+    fn end(&mut self, session: &str) -> Option<TurnOutcome> {
         let turn = self.active.remove(session)?;
         if !turn.has_started {
             // The host says "idle" twice after a failure, and a new prompt may have come in between.
@@ -124,44 +126,44 @@ impl Turns {
         }
         // A turn that stops short with no error was stopped by the user, as by refusing a permission.
         let has_answered = turn.step.is_some_and(|step| !step.wants_more);
-        Some(turn.failure.unwrap_or(if has_answered { Outcome::Succeeded } else { Outcome::Interrupted }))
+        Some(turn.failure.unwrap_or(if has_answered { TurnOutcome::Succeeded } else { TurnOutcome::Interrupted }))
     }
 }
 
-impl Turn {
-    fn feed(&mut self, signal: Signal) -> Vec<EventKind> {
+impl Execution {
+    fn feed(&mut self, signal: HostReport) -> Vec<EventKind> {
         let mut events = Vec::new();
         let starts = match &signal {
-            Signal::Busy => !self.waiting.is_empty(),
-            Signal::Step(step) => step.is_compaction,
-            Signal::Streaming => true,
+            HostReport::Busy => !self.waiting.is_empty(),
+            HostReport::Step(step) => step.is_compaction,
+            HostReport::Streaming => true,
             _ => false,
         };
         if starts && !std::mem::replace(&mut self.has_started, true) {
             events.push(EventKind::Started);
         }
         match signal {
-            Signal::Prompted { id, text } => {
+            HostReport::Prompted { id, text } => {
                 self.waiting.push(id.clone());
                 events.push(EventKind::Enqueued { id, text: Some(text) });
             }
             _ if !self.has_started => {}
-            Signal::Failed(failure) => self.failure = Some(failure),
-            Signal::Step(step) => self.on_step(step, &mut events),
+            HostReport::Failed(failure) => self.failure = Some(failure),
+            HostReport::Step(step) => self.on_step(step, &mut events),
             // The message is there before the request is made; features expect the hook first, as on OpenCode 2.
-            Signal::Streaming => {
+            HostReport::Streaming => {
                 let step = self.step.clone().filter(|step| !step.is_compaction);
-                events.extend(step.map(|Step { agent, model, .. }| EventKind::StepStarted { agent, model }));
+                events.extend(step.map(|ModelStep { agent, model, .. }| EventKind::StepStarted { agent, model }));
             }
-            Signal::Spent(spent) => events.extend(self.add(spent).map(EventKind::Usage)),
-            Signal::Text { message, part, whole } if self.is_answer(&message) => {
+            HostReport::Spent(spent) => events.extend(self.add(spent).map(EventKind::Usage)),
+            HostReport::Text { message, part, whole } if self.is_answer(&message) => {
                 self.open_text = whole.is_none().then_some(part);
                 events.extend(whole.map(|text| EventKind::TextEnded { text }));
             }
-            Signal::Delta { part, text } if self.open_text.as_ref() == Some(&part) => {
+            HostReport::Delta { part, text } if self.open_text.as_ref() == Some(&part) => {
                 events.push(EventKind::TextDelta { text });
             }
-            Signal::Tool { call, has_input, has_ended } => {
+            HostReport::Tool { call, has_input, has_ended } => {
                 let due = 1 + usize::from(has_input) + usize::from(has_ended);
                 let sent = self.calls.entry(call.id.clone()).or_default();
                 events.extend(tool_events(call).into_iter().take(due).skip(*sent));
@@ -176,7 +178,7 @@ impl Turn {
         self.step.as_ref().is_some_and(|step| step.id == message && !step.is_compaction)
     }
 
-    fn on_step(&mut self, step: Step, events: &mut Vec<EventKind>) {
+    fn on_step(&mut self, step: ModelStep, events: &mut Vec<EventKind>) {
         match &self.step {
             Some(current) if current.id == step.id => self.failure = step.failure.clone().or(self.failure.take()),
             _ => {
@@ -221,8 +223,8 @@ mod tests {
     use super::*;
 
     /// The events' names, with the text or id of those that have one.
-    fn play(signals: impl IntoIterator<Item = Signal>) -> String {
-        let mut turns = Turns::default();
+    fn play(signals: impl IntoIterator<Item = HostReport>) -> String {
+        let mut turns = Executions::default();
         let events: Vec<EventKind> = signals.into_iter().flat_map(|signal| turns.feed("s", signal)).collect();
         assert!(turns.active.is_empty(), "an idle session is forgotten");
         let name = |event: &EventKind| match event {
@@ -236,30 +238,30 @@ mod tests {
         events.iter().map(name).collect::<Vec<_>>().join(" ")
     }
 
-    fn prompted(id: &str) -> Signal {
-        Signal::Prompted { id: id.into(), text: String::new() }
+    fn prompted(id: &str) -> HostReport {
+        HostReport::Prompted { id: id.into(), text: String::new() }
     }
 
-    fn step(id: &str, answers: &str) -> Step {
-        Step { id: id.into(), answers: answers.into(), ..Step::default() }
+    fn step(id: &str, answers: &str) -> ModelStep {
+        ModelStep { id: id.into(), answers: answers.into(), ..ModelStep::default() }
     }
 
-    fn text(message: &str, whole: Option<&str>) -> Signal {
-        Signal::Text { message: message.into(), part: "text".into(), whole: whole.map(Into::into) }
+    fn text(message: &str, whole: Option<&str>) -> HostReport {
+        HostReport::Text { message: message.into(), part: "text".into(), whole: whole.map(Into::into) }
     }
 
-    fn delta(part: &str) -> Signal {
-        Signal::Delta { part: part.into(), text: part.into() }
+    fn delta(part: &str) -> HostReport {
+        HostReport::Delta { part: part.into(), text: part.into() }
     }
 
-    fn tool(has_input: bool, has_ended: bool) -> Signal {
+    fn tool(has_input: bool, has_ended: bool) -> HostReport {
         let call =
             ToolUse { id: "c".into(), name: "shell".into(), input: Value::Null, metadata: Value::Null, failed: false };
-        Signal::Tool { call, has_input, has_ended }
+        HostReport::Tool { call, has_input, has_ended }
     }
 
-    fn updated(title: &str, input: u64) -> Signal {
-        Signal::Updated(Session {
+    fn updated(title: &str, input: u64) -> HostReport {
+        HostReport::Updated(Session {
             title: Some(title.into()),
             usage: Usage { input, ..Usage::default() },
             ..Session::default()
@@ -271,24 +273,24 @@ mod tests {
         let events = play([
             prompted("u"),
             updated("A", 100),
-            Signal::Busy,
-            Signal::Step(step("a", "u")),
-            Signal::Busy,
-            Signal::Streaming,
+            HostReport::Busy,
+            HostReport::Step(step("a", "u")),
+            HostReport::Busy,
+            HostReport::Streaming,
             tool(false, false),
             tool(true, false),
             tool(true, false),
             tool(true, true),
-            Signal::Step(Step { wants_more: true, ..step("a", "u") }),
-            Signal::Step(step("b", "u")),
-            Signal::Streaming,
+            HostReport::Step(ModelStep { wants_more: true, ..step("a", "u") }),
+            HostReport::Step(step("b", "u")),
+            HostReport::Streaming,
             delta("reasoning"),
             text("b", None),
             delta("text"),
             text("b", Some("text")),
             text("a notice", Some("for the user")),
-            Signal::Spent(Usage { input: 7, ..Usage::default() }),
-            Signal::Idle,
+            HostReport::Spent(Usage { input: 7, ..Usage::default() }),
+            HostReport::Idle,
             updated("A", 107),
             updated("B", 107),
         ]);
@@ -299,33 +301,48 @@ mod tests {
 
     #[test]
     fn a_prompt_is_delivered_by_the_first_step_that_reads_it() {
-        let steps = [Signal::Step(step("a", "u")), Signal::Step(step("b", "v")), Signal::Idle];
-        let events = play([prompted("u"), Signal::Busy, prompted("v")].into_iter().chain(steps));
+        let steps = [HostReport::Step(step("a", "u")), HostReport::Step(step("b", "v")), HostReport::Idle];
+        let events = play([prompted("u"), HostReport::Busy, prompted("v")].into_iter().chain(steps));
         assert_eq!(events, "Enqueued Started Enqueued Delivered:u Delivered:v Succeeded");
     }
 
     #[test]
     fn a_turn_that_stops_short_has_not_succeeded_and_ends_once() {
-        let ending = |last: Signal| {
-            let start = [prompted("u"), Signal::Busy, Signal::Step(step("a", "u"))];
-            let end = [last, Signal::Idle, Signal::Step(step("a", "u")), Signal::Idle];
+        let ending = |last: HostReport| {
+            let start = [prompted("u"), HostReport::Busy, HostReport::Step(step("a", "u"))];
+            let end = [last, HostReport::Idle, HostReport::Step(step("a", "u")), HostReport::Idle];
             play(start.into_iter().chain(end)).replace("Enqueued Started Delivered:u ", "")
         };
-        assert_eq!(ending(Signal::Failed(Outcome::Failed { message: "400".into() })), r#"Failed { message: "400" }"#);
-        assert_eq!(ending(Signal::Step(Step { failure: Some(Outcome::Interrupted), ..step("a", "u") })), "Interrupted");
-        assert_eq!(ending(Signal::Step(Step { wants_more: true, ..step("a", "u") })), "Interrupted");
+        assert_eq!(
+            ending(HostReport::Failed(TurnOutcome::Failed { message: "400".into() })),
+            r#"Failed { message: "400" }"#
+        );
+        assert_eq!(
+            ending(HostReport::Step(ModelStep { failure: Some(TurnOutcome::Interrupted), ..step("a", "u") })),
+            "Interrupted"
+        );
+        assert_eq!(ending(HostReport::Step(ModelStep { wants_more: true, ..step("a", "u") })), "Interrupted");
     }
 
     #[test]
     fn a_prompt_outlives_a_stray_idle() {
-        let events = play([prompted("u"), Signal::Idle, Signal::Busy, Signal::Step(step("a", "u")), Signal::Idle]);
+        let events = play([
+            prompted("u"),
+            HostReport::Idle,
+            HostReport::Busy,
+            HostReport::Step(step("a", "u")),
+            HostReport::Idle,
+        ]);
         assert_eq!(events, "Enqueued Started Delivered:u Succeeded");
     }
 
     #[test]
     fn a_summary_is_no_answer_and_the_users_own_shell_command_no_turn() {
-        let summary = Signal::Step(Step { is_compaction: true, ..step("a", "u") });
-        assert_eq!(play([Signal::Busy, summary, text("a", Some("…")), Signal::Idle]), "Started Compacting Succeeded");
-        assert_eq!(play([Signal::Busy, Signal::Step(step("a", "u")), tool(true, true), Signal::Idle]), "");
+        let summary = HostReport::Step(ModelStep { is_compaction: true, ..step("a", "u") });
+        assert_eq!(
+            play([HostReport::Busy, summary, text("a", Some("…")), HostReport::Idle]),
+            "Started Compacting Succeeded"
+        );
+        assert_eq!(play([HostReport::Busy, HostReport::Step(step("a", "u")), tool(true, true), HostReport::Idle]), "");
     }
 }
