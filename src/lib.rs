@@ -23,4 +23,4 @@ mod testing;
 pub mod util;
 pub mod vcs;
 
-pub use util::error::{Error, Result, USAGE};
+pub use util::error::{Error, ErrorKind, Result};

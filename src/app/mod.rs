@@ -10,6 +10,7 @@ use crate::host::{
     CommandCall, Effect, Event, EventKind, Host, Idle, IncomingPrompt, Level, Manifest, ModelRequest, Origin,
     PermissionRequest, Plugin, ToolCall,
 };
+use crate::model::SessionId;
 use crate::options::Options;
 use crate::storage::prune;
 use crate::sys::task::Task;
@@ -66,7 +67,7 @@ impl App {
     }
 
     /// There is no session to tell at start-up, so the first one that the user works in is told.
-    async fn report_mistakes(&self, session: &str) {
+    async fn report_mistakes(&self, session: &SessionId) {
         let mistakes = self.unreported_mistakes.take();
         if !mistakes.is_empty() {
             let text = format!("signoff ignored part of its options. {}", mistakes.join(" "));

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::api::{AnswerEvent, Question};
 use super::bridge::gate::{self, BridgeGrant};
 use super::hub::Hub;
+use crate::model::SessionId;
 use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
 use crate::sys::{pace, server, time};
 use crate::util::concurrent::{OnDrop, alongside, race};
@@ -57,7 +58,7 @@ impl Caller for HubCloser {
         self.caller.unsent(count).await;
     }
 
-    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
+    async fn take_over(&self, session: &SessionId, sending: Option<&Sending>) -> bool {
         self.caller.take_over(session, sending).await
     }
 }

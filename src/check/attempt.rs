@@ -11,11 +11,11 @@ use super::runner::{self, Finished, RunEnding, RunOptions};
 use super::session::SessionCheck;
 use super::source::{Check, CheckSource};
 use super::{Checker, log_file, tamper, turn, wording};
-use crate::Result;
-use crate::host::{Delivery, Level, Origin, Prompt, Role, SESSION_GONE};
+use crate::host::{Delivery, Level, Origin, Prompt, Role};
 use crate::session::ledger::{CheckRecord, CheckVerdict, Snapshot};
 use crate::sys::{fs, log, time};
 use crate::util::secrets;
+use crate::{ErrorKind, Result};
 
 /// A toast fades, so a long run is announced again.
 const REMINDER_MS: u64 = 30_000;
@@ -32,7 +32,7 @@ impl Attempt<'_> {
         let _exclusive = self.watch.exclusive.lock().await;
         let made = self.try_to_make().await;
         self.watch.machine.borrow_mut().skip(self.run.id);
-        if let Some(error) = made.err().filter(|error| !error.is(SESSION_GONE)) {
+        if let Some(error) = made.err().filter(|error| !error.is(ErrorKind::SessionGone)) {
             let text = format!("The check has stopped. {error}");
             if self.watch.reported.replace(text.clone()) != text {
                 self.checker.tell(&self.watch.session, Level::Error, text);

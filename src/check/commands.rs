@@ -8,6 +8,7 @@ use super::session::SessionCheck;
 use super::source::{Check, CheckSource, FILES};
 use super::{Checker, wording};
 use crate::host::{CommandCall, Delivery, IncomingPrompt, Level, Origin, Prompt};
+use crate::model::SessionId;
 use crate::session::ledger::{CheckRecord, CheckVerdict};
 use crate::sys::time;
 use crate::util::text;
@@ -142,7 +143,7 @@ impl Checker {
     }
 
     /// Remembers which untrusted command the user has seen, as that is the one that `trust` means.
-    pub(super) async fn note_shown(&self, session: &str, check: &Check) -> Result<()> {
+    pub(super) async fn note_shown(&self, session: &SessionId, check: &Check) -> Result<()> {
         self.services.ledgers.update(session, |ledger| ledger.check.shown = Some(check.script.digest())).await.map(drop)
     }
 

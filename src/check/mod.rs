@@ -34,6 +34,7 @@ use crate::host::{
     CommandCall, Effect, Event, EventKind, Idle, IncomingPrompt, Level, ModelRequest, Origin, PermissionRequest,
     Plugin, ToolCall, TurnOutcome,
 };
+use crate::model::SessionId;
 use crate::options::CheckOptions;
 use crate::session::ledger;
 use crate::sys::task::Tasks;
@@ -66,17 +67,17 @@ struct Checker {
 }
 
 /// In a directory of its own, which is all that the agent is let into.
-fn log_file(session: &str) -> String {
+fn log_file(session: &SessionId) -> String {
     path::join(&[&ledger::session_directory(session), "check", "output.log"])
 }
 
 impl Checker {
-    fn sources<'a>(&'a self, session: &'a str) -> CheckSources<'a> {
+    fn sources<'a>(&'a self, session: &'a SessionId) -> CheckSources<'a> {
         CheckSources { services: &self.services, options: &self.options, session }
     }
 
     /// Only hooks and commands call this, so other projects' sessions are never watched.
-    async fn watch(&self, session: &str) -> Result<Rc<SessionCheck>> {
+    async fn watch(&self, session: &SessionId) -> Result<Rc<SessionCheck>> {
         if let Some(watch) = self.watches.get(session) {
             return Ok(watch);
         }
@@ -92,7 +93,7 @@ impl Checker {
         watch.main.is_none() && !self.services.worker_sessions.borrow().contains(&watch.session)
     }
 
-    async fn checked(&self, session: &str) -> Option<Rc<SessionCheck>> {
+    async fn checked(&self, session: &SessionId) -> Option<Rc<SessionCheck>> {
         let watch = self.watch(session).await.inspect_err(|error| log::warn(format!("No check for a turn: {error}")));
         watch.ok().filter(|watch| self.is_checked(watch))
     }
@@ -130,8 +131,8 @@ impl Checker {
     }
 
     /// A notice that does not hold up the idle hook. It is shown once the session has let go.
-    fn tell(&self, session: &str, level: Level, text: String) {
-        let (host, session) = (self.services.host.clone(), session.to_owned());
+    fn tell(&self, session: &SessionId, level: Level, text: String) {
+        let (host, session) = (self.services.host.clone(), session.clone());
         self.tasks.spawn(async move { host.notice(&session, level, &text).await });
     }
 
@@ -155,7 +156,7 @@ impl Checker {
         text
     }
 
-    fn forget(&self, session: &str) {
+    fn forget(&self, session: &SessionId) {
         let watch = self.watches.remove(session);
         watch.iter().for_each(|watch| self.feed(watch, LoopInput::Reset));
         let logs = path::parent(&log_file(session));

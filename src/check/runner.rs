@@ -11,7 +11,7 @@ use crate::session::ledger::Script;
 use crate::sys::process::{Child, Command, Exit};
 use crate::sys::stream::Reader;
 use crate::sys::{Bytes, env, fs, log, pace, path, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The watchdog gives processes half a second to clean up.
 const STOP_MS: u64 = 2000;
@@ -114,7 +114,7 @@ async fn start(job: &RunOptions<'_>) -> Result<Child> {
             Ok(child) => child.wait().await.err().unwrap_or(failure),
             Err(error) => error,
         };
-        if failure.is("ENOENT") {
+        if failure.is(ErrorKind::NotFound) {
             failure = match fs::metadata(job.directory).await {
                 Ok(_) => Error::new(format!(
                     "`{}` was not found. Install it, or tag the code block with another shell",

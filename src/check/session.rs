@@ -8,10 +8,11 @@ use futures::lock::Mutex;
 
 use super::machine::Machine;
 use super::source::Check;
+use crate::model::SessionId;
 use crate::util::lru::LruMap;
 
 pub struct SessionCheck {
-    pub session: String,
+    pub session: SessionId,
     /// For a subagent, the main session that it works for.
     pub main: Option<Rc<SessionCheck>>,
     pub machine: RefCell<Machine>,
@@ -36,9 +37,9 @@ pub struct SessionCheck {
 }
 
 impl SessionCheck {
-    pub fn new(session: &str, main: Option<Rc<SessionCheck>>, machine: Machine) -> Self {
+    pub fn new(session: &SessionId, main: Option<Rc<SessionCheck>>, machine: Machine) -> Self {
         Self {
-            session: session.into(),
+            session: session.clone(),
             main,
             machine: RefCell::new(machine),
             agent: RefCell::default(),
@@ -77,7 +78,7 @@ impl SessionCheck {
 pub struct SessionChecks(RefCell<LruMap<Rc<SessionCheck>>>);
 
 impl SessionChecks {
-    pub fn get(&self, session: &str) -> Option<Rc<SessionCheck>> {
+    pub fn get(&self, session: &SessionId) -> Option<Rc<SessionCheck>> {
         self.0.borrow_mut().get(session).cloned()
     }
 
@@ -90,7 +91,7 @@ impl SessionChecks {
         })
     }
 
-    pub fn remove(&self, session: &str) -> Option<Rc<SessionCheck>> {
+    pub fn remove(&self, session: &SessionId) -> Option<Rc<SessionCheck>> {
         self.0.borrow_mut().remove(session)
     }
 
@@ -109,15 +110,15 @@ mod tests {
     fn quiet_sessions_are_forgotten_and_those_in_use_are_not() {
         let watches = SessionChecks::default();
         let limits = Limits { max_retries: 0, stall_limit: 0 };
-        let add = |session: &str| watches.add(SessionCheck::new(session, None, Machine::new(limits, 0)));
+        let add = |session: &str| watches.add(SessionCheck::new(&session.into(), None, Machine::new(limits, 0)));
         let _held = add("running");
         add("quiet");
         add("active");
         for number in 0..2 * LIMIT {
-            assert!(watches.get("active").is_some());
+            assert!(watches.get(&"active".into()).is_some());
             add(&number.to_string());
         }
-        assert!(watches.get("running").is_some() && watches.get("quiet").is_none());
+        assert!(watches.get(&"running".into()).is_some() && watches.get(&"quiet".into()).is_none());
         assert_eq!(watches.remove_all().len(), LIMIT);
     }
 }

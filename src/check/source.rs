@@ -6,6 +6,7 @@ use super::directive;
 use crate::Result;
 use crate::feature::Services;
 use crate::host::Level;
+use crate::model::SessionId;
 use crate::options::CheckOptions;
 use crate::session::ledger::{CheckRecord, Script};
 use crate::storage::{self, Stored};
@@ -57,7 +58,7 @@ impl Stored for Trusted {
 pub struct CheckSources<'a> {
     pub services: &'a Services,
     pub options: &'a CheckOptions,
-    pub session: &'a str,
+    pub session: &'a SessionId,
 }
 
 impl CheckSources<'_> {

@@ -4,7 +4,7 @@ mod reviews;
 
 use crate::sys::stdio;
 use crate::util::text::nearest;
-use crate::{Error, Result, USAGE, install, pr, runtime};
+use crate::{Error, ErrorKind, Result, install, pr, runtime};
 
 const HELP: &str = include_str!("usage.txt");
 const COMMANDS: [&str; 7] = ["review", "annotate", "plan", "review-pr", "install", "uninstall", "doctor"];
@@ -15,7 +15,7 @@ pub async fn run(arguments: Vec<String>) -> u8 {
         Ok(()) => 0,
         Err(error) => {
             stdio::report(&format!("signoff: {error}"));
-            if error.is(USAGE) { 2 } else { 1 }
+            if error.is(ErrorKind::Usage) { 2 } else { 1 }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::host::Host;
+use crate::model::SessionId;
 use crate::options::Options;
 use crate::session::ledger::Ledgers;
 
@@ -15,12 +16,12 @@ pub struct Services {
     /// In memory only, as the URLs are secrets.
     pub open_reviews: RefCell<Vec<OpenReview>>,
     /// The sessions of a pull request's review agents. They are nobody's work: not checked, not handed off.
-    pub worker_sessions: RefCell<BTreeSet<String>>,
+    pub worker_sessions: RefCell<BTreeSet<SessionId>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OpenReview {
-    pub session: String,
+    pub session: SessionId,
     pub title: String,
     pub url: String,
 }

@@ -15,6 +15,7 @@ use super::queue::{HandoffJob, HandoffTask};
 use super::worker::HandoffWorker;
 use crate::feature::Services;
 use crate::host::{CommandCall, Event, EventKind, Level, ModelRequest, Plugin};
+use crate::model::SessionId;
 use crate::options::HandoffOptions;
 use crate::session::ledger::{Fact, Stage};
 use crate::sys::{task, time};
@@ -53,12 +54,12 @@ impl HandoffFeature {
         }
     }
 
-    fn send(&self, session: &str, task: HandoffTask) {
+    fn send(&self, session: &SessionId, task: HandoffTask) {
         // The worker lives as long as we do.
-        let _ = self.jobs.unbounded_send(HandoffJob { session: session.into(), task });
+        let _ = self.jobs.unbounded_send(HandoffJob { session: session.clone(), task });
     }
 
-    async fn ask<T>(&self, session: &str, task: impl FnOnce(oneshot::Sender<T>) -> HandoffTask) -> Result<T> {
+    async fn ask<T>(&self, session: &SessionId, task: impl FnOnce(oneshot::Sender<T>) -> HandoffTask) -> Result<T> {
         let (answer, answered) = oneshot::channel();
         self.send(session, task(answer));
         answered.await.map_err(|_| Error::new("signoff is shutting down."))
@@ -66,7 +67,7 @@ impl HandoffFeature {
 
     /// Returns once all that has happened so far is on disk.
     pub async fn settle(&self) {
-        let _ = self.ask("", HandoffTask::Settle).await;
+        let _ = self.ask(&SessionId::default(), HandoffTask::Settle).await;
     }
 
     async fn run(&self, CommandCall { session, arguments, .. }: &CommandCall) -> Result<()> {
@@ -129,7 +130,10 @@ impl Plugin for HandoffFeature {
         // The host will not tell us how these turns end.
         for (session, _) in observers.iter().filter(|(_, observer)| observer.is_working()) {
             let facts = vec![Fact::Ended(Stage::Interrupted)];
-            self.send(session, HandoffTask::Record(Observed { facts, needs_recall: false, ends_turn: true }));
+            self.send(
+                &session.as_str().into(),
+                HandoffTask::Record(Observed { facts, needs_recall: false, ends_turn: true }),
+            );
         }
         self.settle().await;
     }
@@ -163,7 +167,7 @@ mod tests {
         assert_eq!(parse("resume\n"), Ok(HandoffCommand::Resume(None)));
         assert_eq!(parse("resume ses_1a"), Ok(HandoffCommand::Resume(Some("ses_1a".into()))));
         for wrong in ["resum", "resume ../x", "resume a b"] {
-            assert!(parse(wrong).unwrap_err().is(crate::USAGE), "{wrong}");
+            assert!(parse(wrong).unwrap_err().is(crate::ErrorKind::Usage), "{wrong}");
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::options::HandoffOptions;
 use crate::storage::prune;
 use crate::sys::{fs, log, path, time};
 use crate::util::text::digest;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const LATEST: &str = "LATEST.md";
 const COPIES: &str = "earlier-handoffs";
@@ -126,7 +126,7 @@ impl Writing<'_> {
         }
         // A file that is too large or cannot be read has no text either.
         match fs::link_metadata(&latest).await {
-            Err(error) if error.is("ENOENT") => return Ok(None),
+            Err(error) if error.is(ErrorKind::NotFound) => return Ok(None),
             Ok(found) if found.size == 0 || found.kind == fs::FileKind::Directory => return Ok(None),
             found => found?,
         };

@@ -1,5 +1,6 @@
 //! One writer at a time in a handoff directory, across processes. A crash cannot leave it locked.
 
+use crate::ErrorKind;
 use crate::sys::{env, fs, path, time};
 use crate::util::concurrent::within;
 use crate::util::text::digest;
@@ -27,7 +28,7 @@ async fn take(file: &str, deadline: impl Future<Output = ()>) -> bool {
     let mut deadline = std::pin::pin!(deadline);
     loop {
         match fs::create_new(file, &env::pid().to_string()).await {
-            Err(error) if error.is("EEXIST") => {}
+            Err(error) if error.is(ErrorKind::AlreadyExists) => {}
             result => return result.is_ok(),
         }
         if is_abandoned(file).await {

@@ -9,13 +9,14 @@ use futures::{FutureExt, Stream, StreamExt};
 
 use super::observe::Observed;
 use crate::Result;
+use crate::model::SessionId;
 use crate::util::concurrent::within;
 
 /// Joining more would hold the thread.
 const BATCH: usize = 1000;
 
 pub struct HandoffJob {
-    pub session: String,
+    pub session: SessionId,
     pub task: HandoffTask,
 }
 
@@ -119,13 +120,13 @@ mod tests {
 
     fn merged(words: &str) -> String {
         let word = |HandoffJob { session, task }| match task {
-            HandoffTask::Start => session + ">",
-            HandoffTask::Refresh => session + "*",
+            HandoffTask::Start => session.to_string() + ">",
+            HandoffTask::Refresh => session.to_string() + "*",
             HandoffTask::Record(Observed { facts, ends_turn, .. }) => {
                 let files = facts.into_iter().map(|fact| if let Fact::Edited(file) = fact { file } else { panic!() });
-                session + &files.collect::<String>() + if ends_turn { "." } else { "" }
+                session.to_string() + &files.collect::<String>() + if ends_turn { "." } else { "" }
             }
-            _ => session + "?",
+            _ => session.to_string() + "?",
         };
         merge(words.split(' ').map(job).collect()).into_iter().map(word).collect::<Vec<_>>().join(" ")
     }

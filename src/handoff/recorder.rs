@@ -7,6 +7,7 @@ use super::deadline::Deadline;
 use super::observe::{self, Recall};
 use crate::feature::Services;
 use crate::host::Session;
+use crate::model::SessionId;
 use crate::session::ledger::{Activity, Fact, Ledger};
 use crate::sys::{log, pace, path, time};
 use crate::util::concurrent::within;
@@ -32,7 +33,7 @@ pub struct Recorder {
     /// `None` for a session that is not this project's.
     places: LruMap<Option<Place>>,
     /// What the disk would not take. It is tried again with the next fact, and handoffs are written from it.
-    unsaved: BTreeMap<String, (Activity, Error)>,
+    unsaved: BTreeMap<SessionId, (Activity, Error)>,
 }
 
 impl Recorder {
@@ -43,7 +44,7 @@ impl Recorder {
     }
 
     /// `None` for another project's session, or a review agent's.
-    pub async fn place(&mut self, session: &str) -> Option<Place> {
+    pub async fn place(&mut self, session: &SessionId) -> Option<Place> {
         if self.places.get(session).is_none() {
             self.look_up(session).await;
         }
@@ -53,7 +54,7 @@ impl Recorder {
     }
 
     /// Asks the host again, as sessions can be moved. If it does not answer, what was known stays.
-    pub async fn look_up(&mut self, session: &str) {
+    pub async fn look_up(&mut self, session: &SessionId) {
         let host = &self.services.host;
         let climb = async {
             let mut main = host.session(session).await?;
@@ -73,15 +74,21 @@ impl Recorder {
         }
     }
 
-    pub fn forget(&mut self, session: &str) {
+    pub fn forget(&mut self, session: &SessionId) {
         self.places.remove(session);
         self.unsaved.remove(session);
     }
 
     /// Records what `session` did, and returns its main session's ledger.
-    pub async fn record(&mut self, session: &str, place: &Place, mut facts: Vec<Fact>, needs_recall: bool) -> Ledger {
+    pub async fn record(
+        &mut self,
+        session: &SessionId,
+        place: &Place,
+        mut facts: Vec<Fact>,
+        needs_recall: bool,
+    ) -> Ledger {
         let main = &place.main;
-        if session != main.id {
+        if *session != main.id {
             facts.retain(|fact| matches!(fact, Fact::Edited(_) | Fact::Ran(_)));
         }
         let known = self.read(&main.id).await;
@@ -90,7 +97,7 @@ impl Recorder {
             return known;
         }
         let mut activity = known.activity;
-        if is_first_sight || needs_recall && session == main.id {
+        if is_first_sight || needs_recall && *session == main.id {
             self.recall(main, &mut activity).await;
         }
         if is_first_sight || facts.iter().any(|fact| !matches!(fact, Fact::Titled(_) | Fact::Used(_))) {
@@ -129,7 +136,7 @@ impl Recorder {
         }
     }
 
-    pub async fn read(&self, session: &str) -> Ledger {
+    pub async fn read(&self, session: &SessionId) -> Ledger {
         let unread = |_| Ledger { activity: Activity { is_partial: true, ..Activity::default() }, ..Ledger::default() };
         let mut ledger = self.services.ledgers.read(session).await.unwrap_or_else(unread);
         if let Some((activity, _)) = self.unsaved.get(session) {
@@ -139,7 +146,7 @@ impl Recorder {
     }
 
     /// Only the recorder changes a ledger's activity, so the whole of it can be replaced, if it was read.
-    pub async fn store(&mut self, session: &str, activity: Activity) -> Ledger {
+    pub async fn store(&mut self, session: &SessionId, activity: Activity) -> Ledger {
         match self.services.ledgers.update(session, |ledger| ledger.activity.advance_to(activity.clone())).await {
             Ok(ledger) => {
                 self.unsaved.remove(session);
@@ -149,14 +156,14 @@ impl Recorder {
                 if self.unsaved.len() >= Self::MAX_UNSAVED {
                     self.unsaved.pop_first();
                 }
-                self.unsaved.insert(session.into(), (activity, error));
+                self.unsaved.insert(session.clone(), (activity, error));
                 self.read(session).await
             }
         }
     }
 
     /// Why the session's ledger is not on disk.
-    pub fn failure(&self, session: &str) -> Option<Error> {
+    pub fn failure(&self, session: &SessionId) -> Option<Error> {
         self.unsaved.get(session).map(|(_, error)| error.clone())
     }
 }

@@ -31,7 +31,7 @@ impl Earlier {
         let shown: Vec<&str> = lines.iter().copied().take(MAX_LINES).chain(cut.as_deref()).collect();
         let header = Header::read(text);
         let saved = match header.session {
-            Some(session) => Saved::of(session).await,
+            Some(session) => Saved::of(&session.into()).await,
             None => None,
         };
         // That session may have gone on since, on another tree.
@@ -57,7 +57,7 @@ impl Earlier {
         if let Some(latest) = Self::latest(folder, directory, reader).await {
             return Ok(latest);
         }
-        for session in Saved::sessions().await.iter().filter(|session| *session != reader) {
+        for session in Saved::sessions().await.iter().filter(|session| session.as_str() != reader) {
             if let Some(saved) = Saved::of(session).await.filter(|saved| saved.directory == directory) {
                 return Ok(Self::new(&saved.text).await);
             }

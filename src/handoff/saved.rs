@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::model::SessionId;
 use crate::session::ledger::{Tree, session_directory, sessions_directory};
 use crate::storage::{self, Stored};
 use crate::sys::{env, fs, log, path};
@@ -23,22 +24,22 @@ impl Stored for Saved {
 impl Saved {
     const NAME: &str = "handoff.json";
 
-    fn file(session: &str) -> String {
+    fn file(session: &SessionId) -> String {
         path::join(&[&session_directory(session), Self::NAME])
     }
 
-    pub async fn of(session: &str) -> Option<Self> {
+    pub async fn of(session: &SessionId) -> Option<Self> {
         load(&Self::file(session)).await
     }
 
-    pub async fn save(&self, session: &str) -> Result<()> {
+    pub async fn save(&self, session: &SessionId) -> Result<()> {
         storage::save(&Self::file(session), self).await
     }
 
     /// The sessions that have a handoff, of all projects, the last written first.
-    pub async fn sessions() -> Vec<String> {
+    pub async fn sessions() -> Vec<SessionId> {
         let mut found = Vec::new();
-        for session in fs::list(&sessions_directory()).await.unwrap_or_default() {
+        for session in fs::list(&sessions_directory()).await.unwrap_or_default().into_iter().map(SessionId::from) {
             if let Ok(file) = fs::metadata(&Self::file(&session)).await {
                 found.push((file.modified_ms as u64, session));
             }
@@ -51,7 +52,7 @@ impl Saved {
 /// Marks a turn whose handoff is still to be written, so that it can be after a crash.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Unfinished {
-    pub session: String,
+    pub session: SessionId,
     pub directory: String,
     pub pid: u32,
 }
@@ -65,19 +66,19 @@ impl Unfinished {
         path::join(&[&env::state_directory(), "handoff", "unfinished"])
     }
 
-    fn file(session: &str) -> String {
+    fn file(session: &SessionId) -> String {
         path::join(&[&Self::directory(), &format!("{}.json", path::file_name(&session_directory(session)))])
     }
 
-    pub async fn mark(session: &str, directory: &str) -> Result<()> {
+    pub async fn mark(session: &SessionId, directory: &str) -> Result<()> {
         storage::save(
             &Self::file(session),
-            &Self { session: session.into(), directory: directory.into(), pid: env::pid() },
+            &Self { session: session.clone(), directory: directory.into(), pid: env::pid() },
         )
         .await
     }
 
-    pub async fn clear(session: &str) {
+    pub async fn clear(session: &SessionId) {
         let _ = fs::remove(&Self::file(session)).await;
     }
 

@@ -7,13 +7,14 @@ use super::worktree::View;
 use super::{prose, standing};
 use crate::Result;
 use crate::feature::Services;
+use crate::model::SessionId;
 use crate::session::ledger::CheckRecord;
 use crate::sys::time;
 use crate::util::text::code_span;
 
 const GIT_TIMEOUT_MS: u64 = 10_000;
 
-pub async fn describe(services: &Services, session: &str) -> Result<String> {
+pub async fn describe(services: &Services, session: &SessionId) -> Result<String> {
     let (ledger, options) = (services.ledgers.read(session).await?, &services.options);
     let folder = match &options.handoff {
         Some(options) => Some(Folder::find(services.host.directory(), options).await),
@@ -49,7 +50,7 @@ pub async fn describe(services: &Services, session: &str) -> Result<String> {
     lines.extend(standing::unsent(&ledger).map(|unsent| format!("  {unsent}")));
     lines.push(line("Handoff", handoff, options.handoff.is_some(), "none yet (/signoff-handoff)"));
     let reviews = services.open_reviews.borrow();
-    let open = reviews.iter().filter(|review| review.session == session);
+    let open = reviews.iter().filter(|review| review.session == *session);
     lines.extend(open.map(|review| format!("Open: {} {}", prose::excerpt(&review.title, 60), review.url)));
     Ok(lines.join("\n"))
 }
@@ -63,7 +64,7 @@ fn setting(check: &CheckRecord) -> Option<String> {
     Some(format!("{} is set and has not run", code_span(&prose::excerpt(command, 100))))
 }
 
-async fn handoff(folder: &Folder, session: &str) -> Option<String> {
+async fn handoff(folder: &Folder, session: &SessionId) -> Option<String> {
     let latest = folder::read(&folder.latest()).await.unwrap_or_default();
     let header = Header::read(&latest);
     if header.session == Some(session) {

@@ -15,11 +15,12 @@ use super::saved::{Saved, Unfinished};
 use super::writer::{Claim, HandoffWriter};
 use crate::feature::Services;
 use crate::host::Level;
+use crate::model::SessionId;
 use crate::options::{HandoffOptions, Resume};
 use crate::session::ledger::{self, Briefing, Fact, Ledger, Stage};
 use crate::storage::Loaded;
 use crate::sys::{env, fs, log, pace, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Each write costs as much as the whole ledger, so facts in the middle of a turn wait this long for others.
 const GATHER_MS: u64 = 50;
@@ -29,7 +30,7 @@ pub struct HandoffWorker {
     recorder: Recorder,
     writer: HandoffWriter,
     /// The sessions whose [`Unfinished`] mark is this instance's.
-    running: BTreeSet<String>,
+    running: BTreeSet<SessionId>,
     has_reported_failure: bool,
     reported_complaint: Option<String>,
 }
@@ -68,7 +69,7 @@ impl HandoffWorker {
     }
 
     /// The session may have been moved or renamed while we were not running.
-    async fn start(&mut self, session: &str) {
+    async fn start(&mut self, session: &SessionId) {
         self.recorder.look_up(session).await;
         if let Some(place) = self.recorder.place(session).await {
             let title = place.main.title.as_deref().and_then(observe::titled);
@@ -76,14 +77,14 @@ impl HandoffWorker {
         }
     }
 
-    async fn record(&mut self, session: &str, Observed { facts, needs_recall, ends_turn }: Observed) {
+    async fn record(&mut self, session: &SessionId, Observed { facts, needs_recall, ends_turn }: Observed) {
         if needs_recall {
             // No event has said that files were changed.
             self.services.ledgers.trees.invalidate();
             self.recorder.look_up(session).await;
         }
         let Some(place) = self.recorder.place(session).await else { return };
-        let (main, is_main) = (&place.main.id, session == place.main.id);
+        let (main, is_main) = (&place.main.id, *session == place.main.id);
         let is_renamed = facts.iter().any(|fact| matches!(fact, Fact::Titled(_)));
         if is_main && facts.contains(&Fact::Working) && self.running.insert(main.clone()) {
             // If this fails, so does the ledger, and that is reported.
@@ -99,13 +100,13 @@ impl HandoffWorker {
         }
     }
 
-    async fn finish(&mut self, session: &str) {
+    async fn finish(&mut self, session: &SessionId) {
         self.running.remove(session);
         Unfinished::clear(session).await;
     }
 
     /// Rewrites a handoff that exists. A running turn will write its own.
-    async fn refresh(&mut self, session: &str) {
+    async fn refresh(&mut self, session: &SessionId) {
         if self.running.contains(session) {
             return;
         }
@@ -121,7 +122,7 @@ impl HandoffWorker {
     }
 
     /// The session cannot be asked any more, so its ledger says whose it was.
-    async fn archive(&mut self, session: &str) {
+    async fn archive(&mut self, session: &SessionId) {
         let ledger = match ledger::load(session).await {
             _ if self.recorder.failure(session).is_some() => self.recorder.read(session).await,
             Ok(Loaded::Found(ledger)) => ledger,
@@ -136,7 +137,7 @@ impl HandoffWorker {
         }
     }
 
-    async fn write(&mut self, session: &str, ledger: &Ledger, claim: Claim) -> Result<String> {
+    async fn write(&mut self, session: &SessionId, ledger: &Ledger, claim: Claim) -> Result<String> {
         let folder = self.writer.folder().await?;
         if self.reported_complaint != folder.complaint {
             self.reported_complaint.clone_from(&folder.complaint);
@@ -153,7 +154,7 @@ impl HandoffWorker {
     }
 
     /// A full disk fails every turn, so only the first failure in a row is reported.
-    async fn write_or_report(&mut self, session: &str, ledger: &Ledger, claim: Claim) {
+    async fn write_or_report(&mut self, session: &SessionId, ledger: &Ledger, claim: Claim) {
         let result = self.write(session, ledger, claim).await;
         let was_reported = std::mem::replace(&mut self.has_reported_failure, result.is_err());
         if let (Err(error), false) = (result, was_reported) {
@@ -165,7 +166,7 @@ impl HandoffWorker {
     }
 
     /// The main session behind one of the user's commands, with its ledger.
-    async fn main_of(&mut self, session: &str) -> Result<(String, Ledger)> {
+    async fn main_of(&mut self, session: &SessionId) -> Result<(SessionId, Ledger)> {
         self.recorder.look_up(session).await;
         let place = self.recorder.place(session).await;
         let place =
@@ -174,7 +175,7 @@ impl HandoffWorker {
         Ok((place.main.id, ledger))
     }
 
-    async fn write_now(&mut self, session: &str) -> Result<String> {
+    async fn write_now(&mut self, session: &SessionId) -> Result<String> {
         let (main, Ledger { mut activity, .. }) = self.main_of(session).await?;
         activity.updated_ms = time::now_ms();
         // What this session would be told of `LATEST.md` is settled before that is replaced.
@@ -187,9 +188,9 @@ impl HandoffWorker {
         Ok(format!("Handoff written to {file}"))
     }
 
-    async fn resume(&mut self, session: &str, wanted: Option<String>) -> Result<String> {
+    async fn resume(&mut self, session: &SessionId, wanted: Option<String>) -> Result<String> {
         let (main, Ledger { mut activity, .. }) = self.main_of(session).await?;
-        if main != session {
+        if main != *session {
             return Err(Error::new("A subagent cannot resume a handoff. Run the command in the main session."));
         }
         self.recover(session).await;
@@ -205,8 +206,8 @@ impl HandoffWorker {
         Ok(format!("From your next message on, the agent has {label}"))
     }
 
-    async fn brief(&mut self, session: &str) -> Option<String> {
-        let place = self.recorder.place(session).await.filter(|place| place.main.id == session)?;
+    async fn brief(&mut self, session: &SessionId) -> Option<String> {
+        let place = self.recorder.place(session).await.filter(|place| place.main.id == *session)?;
         let mut activity = self.recorder.record(session, &place, Vec::new(), false).await.activity;
         if activity.briefing.is_none() {
             activity.briefing = Some(self.first_briefing(session, activity.has_history()).await);
@@ -215,7 +216,7 @@ impl HandoffWorker {
         activity.briefing?.context
     }
 
-    async fn first_briefing(&mut self, session: &str, has_history: bool) -> Briefing {
+    async fn first_briefing(&mut self, session: &SessionId, has_history: bool) -> Briefing {
         self.recover(session).await;
         let (mode, directory) = (self.writer.options.resume, self.services.host.directory());
         if mode != Resume::Off
@@ -229,12 +230,12 @@ impl HandoffWorker {
     }
 
     /// Writes the handoffs that a crash left unwritten.
-    async fn recover(&mut self, reader: &str) {
+    async fn recover(&mut self, reader: &SessionId) {
         let mut is_first = true;
         for Unfinished { session, directory, pid } in Unfinished::all().await {
             // In a container, a new process often gets the old one's number.
             let is_alive = if pid == env::pid() { self.running.contains(&session) } else { env::is_running(pid) };
-            if is_alive || session == reader || directory != self.services.host.directory() {
+            if is_alive || session == *reader || directory != self.services.host.directory() {
                 continue;
             }
             let mut activity = self.recorder.read(&session).await.activity;
@@ -263,11 +264,12 @@ impl HandoffWorker {
 }
 
 fn advise(error: &Error) -> String {
-    let is_refused = ["EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST", "EISDIR"].iter().any(|code| error.is(code));
-    let advice = match () {
-        () if error.is("ENOSPC") || error.is("EDQUOT") => ". Free some disk space",
-        () if is_refused => ". Make that place writable, or choose another (`handoff.dir`, SIGNOFF_STATE_DIR)",
-        () => "",
+    let hint = match error.kind() {
+        ErrorKind::NoSpace => ". Free some disk space",
+        ErrorKind::Denied | ErrorKind::NotADirectory | ErrorKind::AlreadyExists | ErrorKind::IsADirectory => {
+            ". Make that place writable, or choose another (`handoff.dir`, SIGNOFF_STATE_DIR)"
+        }
+        _ => "",
     };
-    format!("{error}{advice}")
+    format!("{error}{hint}")
 }

@@ -7,8 +7,7 @@ use crate::feature::Services;
 use crate::session::ledger::{Ledger, Snapshot, Tree};
 use crate::sys::{fs, pace, path, time};
 use crate::util::concurrent::within;
-use crate::vcs::NOT_A_REPOSITORY;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub const MAX_POINTERS: usize = 5;
 /// A session that has deleted a thousand files should not cost a thousand looks.
@@ -73,7 +72,7 @@ impl View {
             // `opencode run` signals its whole process group as the turn ends, which is when git runs.
             for _ in 0..RETRIES_AFTER_SIGNAL {
                 match trees.current(&directory).await {
-                    Err(error) if error.is("SIGTERM") || error.is("SIGINT") => trees.invalidate(),
+                    Err(error) if error.is(ErrorKind::Other) || error.is(ErrorKind::Other) => trees.invalidate(),
                     result => return result,
                 }
             }
@@ -112,7 +111,7 @@ impl View {
     async fn repository(&self) -> GitState {
         let status = match &self.snapshot {
             Ok(snapshot) => &snapshot.status,
-            Err(error) if error.is(NOT_A_REPOSITORY) => return GitState::None,
+            Err(error) if error.is(ErrorKind::Unsupported) => return GitState::None,
             Err(error) => return GitState::Unknown(error.to_string()),
         };
         let local = |path: &[u8]| rebased(&self.prefix, &String::from_utf8_lossy(path));

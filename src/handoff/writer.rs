@@ -12,6 +12,7 @@ use super::worktree::View;
 use crate::Result;
 use crate::feature::Services;
 use crate::host::Level;
+use crate::model::SessionId;
 use crate::options::HandoffOptions;
 use crate::session::ledger::{Ledger, Stage};
 use crate::sys::{pace, time};
@@ -62,10 +63,10 @@ impl HandoffWriter {
     pub async fn write(
         &self,
         folder: &Folder,
-        session: &str,
+        session: &SessionId,
         ledger: &Ledger,
         claim: Claim,
-        watched: &str,
+        watched: &SessionId,
     ) -> Result<()> {
         let deadline = |ms| self.deadline.for_ms(if claim == Claim::IfNewer { HURRIED_MS } else { ms });
         let handoff = self.compose(folder, session, ledger, deadline(GIT_TIMEOUT_MS)).await;
@@ -92,7 +93,7 @@ impl HandoffWriter {
     }
 
     /// For a deleted session. Its last handoff shows the tree as it left it, so that is used where it is whole.
-    pub async fn archive(&self, session: &str, mut ledger: Ledger) -> Result<()> {
+    pub async fn archive(&self, session: &SessionId, mut ledger: Ledger) -> Result<()> {
         let folder = self.folder().await?;
         let was_running = ledger.activity.stage == Stage::Running;
         if was_running {
@@ -115,7 +116,7 @@ impl HandoffWriter {
     async fn compose(
         &self,
         folder: &Folder,
-        session: &str,
+        session: &SessionId,
         ledger: &Ledger,
         deadline: impl Future<Output = ()>,
     ) -> Saved {

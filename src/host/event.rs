@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::model::{Model, Usage};
+use crate::model::{Model, SessionId, Usage};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
-    pub session: String,
+    pub session: SessionId,
     pub kind: EventKind,
 }
 

@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
+use crate::model::SessionId;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommandCall {
     /// The command's own name, also when it was called by an alias.
     pub name: String,
-    pub session: String,
+    pub session: SessionId,
     /// All that was typed after the name.
     pub arguments: String,
 }
@@ -14,14 +16,14 @@ pub struct CommandCall {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ToolCall {
     pub name: String,
-    pub session: String,
+    pub session: SessionId,
     pub agent: String,
     pub input: Value,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IncomingPrompt {
-    pub session: String,
+    pub session: SessionId,
     /// [`super::Origin::of`] this tells whether we wrote the prompt.
     pub id: String,
     /// May be rewritten.
@@ -30,7 +32,7 @@ pub struct IncomingPrompt {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ModelRequest {
-    pub session: String,
+    pub session: SessionId,
     pub agent: String,
     /// Set for [`super::Host::generate`], by us or by anyone else.
     pub is_generate: bool,
@@ -53,14 +55,14 @@ pub struct OfferedTool {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Idle {
-    pub session: String,
+    pub session: SessionId,
     /// A shell or a subagent of this session's own is still running, and will wake it.
     pub has_background_work: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PermissionRequest {
-    pub session: String,
+    pub session: SessionId,
     pub agent: Option<String>,
     pub action: String,
     pub resources: Vec<String>,

@@ -18,10 +18,8 @@ pub use self::id::*;
 pub use self::manifest::*;
 pub use self::session::*;
 use crate::Result;
+use crate::model::SessionId;
 use crate::sys::time;
-
-/// The code of the error from a call on a session that has been deleted.
-pub const SESSION_GONE: &str = "Session.NotFoundError";
 
 /// An idle session answers `wait` well within this.
 const BUSY_PROBE_MS: u64 = 300;
@@ -31,34 +29,34 @@ pub trait Host {
     /// The directory that this instance of the plugin serves.
     fn directory(&self) -> &str;
 
-    async fn session(&self, id: &str) -> Result<Session>;
+    async fn session(&self, id: &SessionId) -> Result<Session>;
     /// What the model would see, oldest first. Compaction drops what came before it.
-    async fn messages(&self, session: &str) -> Result<Vec<Message>>;
-    async fn create_session(&self, session: NewSession) -> Result<String>;
+    async fn messages(&self, session: &SessionId) -> Result<Vec<Message>>;
+    async fn create_session(&self, session: NewSession) -> Result<SessionId>;
 
     /// Returns once the session has taken the prompt, not once it has answered.
     async fn prompt(&self, prompt: Prompt) -> Result<()>;
     /// Returns once the session is idle.
-    async fn wait(&self, session: &str) -> Result<()>;
+    async fn wait(&self, session: &SessionId) -> Result<()>;
     /// Whether there was something to interrupt.
-    async fn interrupt(&self, session: &str) -> Result<bool>;
+    async fn interrupt(&self, session: &SessionId) -> Result<bool>;
     /// An answer from the session's context that is not stored. It works during a tool call.
-    async fn generate(&self, session: &str, prompt: &str) -> Result<String>;
+    async fn generate(&self, session: &SessionId, prompt: &str) -> Result<String>;
 
     /// An unreadable list is an error, never an empty list.
     async fn agents(&self) -> Result<Vec<Agent>>;
     /// Takes an entry of [`Host::agents`], since the host accepts any name and then fails the next turn.
-    async fn switch_agent(&self, session: &str, agent: &Agent) -> Result<()>;
+    async fn switch_agent(&self, session: &SessionId, agent: &Agent) -> Result<()>;
 
     /// A line in the transcript for the user alone, at no model cost. While the session is busy
     /// it is a toast, and the line follows when the session is idle.
-    async fn notice(&self, session: &str, level: Level, text: &str);
+    async fn notice(&self, session: &SessionId, level: Level, text: &str);
     /// [`Host::notice`] from a running tool or a prompt hook: a model step is coming anyway.
-    async fn notice_before_step(&self, session: &str, text: &str);
+    async fn notice_before_step(&self, session: &SessionId, text: &str);
     /// A passing message. Only the terminal client shows it.
-    async fn toast(&self, session: &str, level: Level, text: &str);
+    async fn toast(&self, session: &SessionId, level: Level, text: &str);
 
-    async fn is_busy(&self, session: &str) -> bool {
+    async fn is_busy(&self, session: &SessionId) -> bool {
         time::timeout(BUSY_PROBE_MS, self.wait(session)).await.is_none()
     }
 }

@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Origin, Rule};
-use crate::model::{Model, Usage};
+use crate::model::{Model, SessionId, Usage};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Session {
-    pub id: String,
+    pub id: SessionId,
     /// Set for a subagent's session.
-    pub parent: Option<String>,
+    pub parent: Option<SessionId>,
     pub title: Option<String>,
     pub directory: String,
     /// Absent until one has been chosen; assistant messages always name theirs.
@@ -22,7 +22,7 @@ pub struct Session {
 #[derive(Debug, Clone, Default)]
 pub struct NewSession {
     /// Some hosts ignore this.
-    pub parent: Option<String>,
+    pub parent: Option<SessionId>,
     pub title: String,
     pub agent: String,
     pub model: Option<Model>,
@@ -64,7 +64,7 @@ pub struct ToolUse {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Prompt {
-    pub session: String,
+    pub session: SessionId,
     /// Sending an id a second time does nothing.
     pub id: String,
     pub text: String,
@@ -72,8 +72,8 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub fn new(session: &str, origin: Origin, text: impl Into<String>, delivery: Delivery) -> Self {
-        Self { session: session.into(), id: origin.new_id(), text: text.into(), delivery }
+    pub fn new(session: &SessionId, origin: Origin, text: impl Into<String>, delivery: Delivery) -> Self {
+        Self { session: session.clone(), id: origin.new_id(), text: text.into(), delivery }
     }
 }
 

@@ -93,7 +93,7 @@ impl Listing {
 impl Config {
     pub async fn read(file: &str) -> Result<Option<Self>> {
         let bytes = match fs::read(file, MAX_BYTES).await {
-            Err(error) if error.is("ENOENT") || error.is("ENOTDIR") => return Ok(None),
+            Err(error) if error.is_absent() => return Ok(None),
             result => result?.to_vec(),
         };
         let not_utf8 = |error: std::str::Utf8Error| {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::edits::MAX_PLAN_BYTES;
 use crate::feature::Services;
 use crate::host::{Level, ModelRequest, Plugin, ToolCall, ToolDefinition};
-use crate::model::Decision;
+use crate::model::{Decision, SessionId};
 use crate::options::{Options, PlanOptions, Workflow};
 use crate::review::{self, Outcome, Recipient, Request, ReviewRegistry, Subject, feedback};
 use crate::session::ledger::session_directory;
@@ -91,7 +91,7 @@ impl Plans {
         agent == "plan" || self.options.planning_agents.iter().any(|planning| planning == agent)
     }
 
-    async fn may_submit(&self, session: &str, agent: &str) -> bool {
+    async fn may_submit(&self, session: &SessionId, agent: &str) -> bool {
         let is_meant = self.options.workflow != Workflow::PlanAgent || self.is_planning(agent);
         let is_main = async || self.services.host.session(session).await.is_ok_and(|session| session.parent.is_none());
         let is_worker = self.services.worker_sessions.borrow().contains(session);
@@ -117,7 +117,7 @@ impl Plans {
         })?;
 
         let mut request =
-            self.reviews.request(session, Subject::Plan { name: session.clone(), text: text.clone() }).await?;
+            self.reviews.request(session, Subject::Plan { name: session.to_string(), text: text.clone() }).await?;
         request.notes.extend(notes);
         storage::save(&file, &SubmittedPlan { text }).await?;
         let recipient = Rc::new(ToolResult {
@@ -159,7 +159,7 @@ pub fn result(outcome: Outcome) -> String {
 /// since an interrupt in that moment would lose it.
 struct ToolResult {
     services: Rc<Services>,
-    session: String,
+    session: SessionId,
     notices: Rc<Tasks>,
     kept: Cell<Option<String>>,
 }

@@ -194,7 +194,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::USAGE;
     use crate::testing::seeded;
 
     fn flags(line: &str) -> Result<Option<Flags>> {
@@ -248,7 +247,7 @@ mod tests {
             ".{0,6}",
         ], 0..6)) {
             for error in [Slash::read(&words.join(" ")).err(), Flags::read(words).err()].into_iter().flatten() {
-                prop_assert!(error.is(USAGE), "{error}");
+                prop_assert!(error.is(crate::ErrorKind::Usage), "{error}");
             }
         }
     }

@@ -18,13 +18,13 @@ use crate::feature::Services;
 use crate::host::{
     CommandCall, Effect, Event, EventKind, Host, Level, ModelRequest, PermissionRequest, Plugin, ToolCall,
 };
-use crate::model::Model;
+use crate::model::{Model, SessionId};
 use crate::pr::post::earlier;
 use crate::review::arguments::{self, DIFF_FLAGS};
 use crate::review::{ReviewRegistry, targets};
 use crate::sys::task::Tasks;
 use crate::vcs::Git;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// For a report that is shown in the transcript.
 const REPORT_BYTES: usize = 12_000;
@@ -34,13 +34,13 @@ pub struct PullRequests {
     reviews: Rc<ReviewRegistry>,
     pool: Rc<AgentPool>,
     /// The reviews whose agents are at work, by the user's session.
-    running: RefCell<BTreeMap<String, AbortHandle>>,
+    running: RefCell<BTreeMap<SessionId, AbortHandle>>,
     ci_job: Tasks,
 }
 
 struct Transcript<'a> {
     host: &'a dyn Host,
-    session: &'a str,
+    session: &'a SessionId,
 }
 
 #[async_trait(?Send)]
@@ -55,7 +55,7 @@ impl ProgressReporter for Transcript<'_> {
 }
 
 /// Takes a review off the list, however it ends.
-struct RunningReview<'a>(&'a PullRequests, &'a str);
+struct RunningReview<'a>(&'a PullRequests, &'a SessionId);
 
 impl Drop for RunningReview<'_> {
     fn drop(&mut self) {
@@ -69,12 +69,12 @@ impl PullRequests {
         Self { services, reviews, pool, running: RefCell::default(), ci_job: Tasks::default() }
     }
 
-    fn cancel(&self, session: &str) -> Option<()> {
+    fn cancel(&self, session: &SessionId) -> Option<()> {
         self.running.borrow().get(session).map(AbortHandle::abort)
     }
 
     async fn review_pr(&self, call: &CommandCall) -> Result<()> {
-        let (host, session) = (&self.services.host, call.session.as_str());
+        let (host, session) = (&self.services.host, &call.session);
         if let Some(job) = ci::job::take_up(&self.pool, call) {
             self.ci_job.spawn(job);
             return Ok(());
@@ -88,7 +88,7 @@ impl PullRequests {
         let mut notes = Vec::new();
         let examined = {
             let (work, handle) = abortable(self.examine(session, &arguments, &mut notes));
-            self.running.borrow_mut().insert(session.into(), handle);
+            self.running.borrow_mut().insert(session.clone(), handle);
             let _running = RunningReview(self, session);
             work.await
         };
@@ -98,14 +98,19 @@ impl PullRequests {
         };
         let result = async { self.hand_over(Rc::new(result?), arguments.post, notes).await }.await;
         // The error itself is only a toast, and minutes may have passed.
-        if let Some(error) = result.as_ref().err().filter(|error| !error.is(crate::USAGE)) {
+        if let Some(error) = result.as_ref().err().filter(|error| !error.is(ErrorKind::Usage)) {
             host.notice(session, Level::Error, &format!("/review-pr failed. {error}")).await;
         }
         result
     }
 
     /// All that can be cancelled: up to the findings.
-    async fn examine(&self, session: &str, arguments: &ReviewArguments, notes: &mut Vec<String>) -> Result<PullReview> {
+    async fn examine(
+        &self,
+        session: &SessionId,
+        arguments: &ReviewArguments,
+        notes: &mut Vec<String>,
+    ) -> Result<PullReview> {
         state_directory("payloads").await?;
         let (host, progress) = (&self.services.host, Transcript { host: &*self.services.host, session });
         let directory = host.session(session).await?.directory;
@@ -117,7 +122,7 @@ impl PullRequests {
                 Err(error) => notes.push(error.to_string()),
                 Ok(()) => {}
             }
-            posted = earlier::posted(&github, github.client.login().await.as_deref()).await?;
+            posted = earlier::posted(github, github.client.login().await.as_deref()).await?;
         }
         let start = format!("Reviewing {}. /review-pr cancel stops it.", pinned.describe());
         progress.stage(&[&[start], &notes[..]].concat().join("\n")).await;
@@ -168,7 +173,7 @@ impl PullRequests {
         result
     }
 
-    async fn open_diff(&self, session: &str, words: Vec<String>) -> Result<()> {
+    async fn open_diff(&self, session: &SessionId, words: Vec<String>) -> Result<()> {
         let arguments = arguments::parse(words, DIFF_FLAGS)?;
         let (url, notes) = targets::pull_request(&arguments)?;
         let mut github = PullClient::for_user(PullAddress::parse(url)?).await?;
@@ -176,8 +181,8 @@ impl PullRequests {
         Rc::new(self.review(session, Rc::new(pinned), Some(github))).open(&self.reviews, arguments.title, notes).await
     }
 
-    fn review(&self, session: &str, pinned: Rc<Pinned>, github: Option<PullClient>) -> PullReview {
-        let (services, session) = (self.services.clone(), session.into());
+    fn review(&self, session: &SessionId, pinned: Rc<Pinned>, github: Option<PullClient>) -> PullReview {
+        let (services, session) = (self.services.clone(), session.clone());
         PullReview {
             services,
             session,
@@ -190,7 +195,7 @@ impl PullRequests {
     }
 
     /// The model that the user is working with.
-    async fn model_of(&self, session: &str) -> Result<Option<Model>> {
+    async fn model_of(&self, session: &SessionId) -> Result<Option<Model>> {
         let host = &self.services.host;
         match host.session(session).await?.model {
             Some(model) => Ok(Some(model)),

@@ -15,10 +15,11 @@ use super::post::submit::Sealed;
 use super::post::{Payload, body};
 use crate::feature::Services;
 use crate::host::Level;
+use crate::model::SessionId;
 use crate::pr::post::earlier;
-use crate::review::{Outcome, REPLACED, Recipient, ReviewRegistry, Subject};
+use crate::review::{Outcome, Recipient, ReviewRegistry, Subject};
 use crate::util::text;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub fn subject(pinned: &Pinned) -> Subject {
     let Pinned { repository, merge_base, head, name, .. } = pinned;
@@ -45,7 +46,7 @@ pub async fn expect_to_post(github: &PullClient) -> Result<()> {
 /// One run's diff and findings, and where they can go.
 pub struct PullReview {
     pub services: Rc<Services>,
-    pub session: String,
+    pub session: SessionId,
     pub pinned: Rc<Pinned>,
     /// `None` for a branch with no pull request.
     pub github: Option<PullClient>,
@@ -79,7 +80,7 @@ impl PullReview {
         request.notes.extend(notes);
         let agent = reviews.agent(&self.session);
         match reviews.show(request, Rc::new(AgentOrGitHub { review: self, agent })).await {
-            Err(error) if error.is(REPLACED) => Ok(()),
+            Err(error) if error.is(ErrorKind::Replaced) => Ok(()),
             outcome => outcome.map(drop),
         }
     }
@@ -99,7 +100,7 @@ impl PullReview {
 
     pub async fn latest(&self) -> Result<Latest> {
         let github = self.destination()?;
-        Ok(Latest::new(earlier::posted(&github, github.client.login().await.as_deref()).await?, &self.posted))
+        Ok(Latest::new(earlier::posted(github, github.client.login().await.as_deref()).await?, &self.posted))
     }
 
     /// Posts those of the page's remarks that are not there yet, and returns what to say on the page.

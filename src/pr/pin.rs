@@ -8,11 +8,10 @@ use super::diff::{self, ChangedFile};
 use super::finding::Gap;
 use super::github::PullClient;
 use super::objects;
-use crate::sys::fs::TOO_LARGE;
 use crate::util::text;
 use crate::vcs::Git;
 use crate::vcs::changes::Comparison;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_LOCAL_DIFF: usize = 32 << 20;
 
@@ -78,7 +77,7 @@ impl Pinned {
         let output = match command.output(None, MAX_LOCAL_DIFF).await {
             Ok(output) if output.exit.succeeded() => output.stdout.text(),
             Ok(output) => return Err(Error::new(format!("git diff-tree failed: {}", output.stderr.trim()))),
-            Err(error) if error.is(TOO_LARGE) => {
+            Err(error) if error.is(ErrorKind::TooLarge) => {
                 return Err(error.context("The diff cannot be reviewed; try --base REF"));
             }
             Err(error) => return Err(error),

@@ -149,7 +149,7 @@ mod tests {
             ("--base x --diff-type staged", "--base goes with"),
         ] {
             let error = read(text).unwrap_err();
-            assert!(error.is(crate::USAGE) && error.to_string().contains(advice), "{error}");
+            assert!(error.is(crate::ErrorKind::Usage) && error.to_string().contains(advice), "{error}");
         }
     }
 
@@ -158,7 +158,7 @@ mod tests {
 
         #[test]
         fn anything_typed_is_read_or_refused_as_usage(text in jumble(&["--base", "--diff-type", "--", "-", "=", "@", "\"", "'", " ", "\n", "é", "all"])) {
-            prop_assert!(read(&text).err().is_none_or(|error| error.is(crate::USAGE)));
+            prop_assert!(read(&text).err().is_none_or(|error| error.is(crate::ErrorKind::Usage)));
         }
     }
 }

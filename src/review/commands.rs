@@ -9,8 +9,8 @@ use super::request::{Answer, Request, Subject};
 use super::{ReviewRegistry, targets};
 use crate::feature::Services;
 use crate::host::{CommandCall, Level, Plugin, Role};
-use crate::model::Decision;
-use crate::{Error, Result};
+use crate::model::{Decision, SessionId};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_ANSWERS: usize = 25;
 
@@ -51,7 +51,7 @@ impl Commands {
         }
         let title = request.title();
         let outcome = match self.reviews.show(request, self.reviews.agent(session)).await {
-            Err(error) if error.is(super::registry::REPLACED) => return Ok(()),
+            Err(error) if error.is(ErrorKind::Replaced) => return Ok(()),
             outcome => outcome?,
         };
         match outcome.decision {
@@ -62,7 +62,7 @@ impl Commands {
         Ok(())
     }
 
-    async fn answers(&self, session: &str, arguments: &Arguments, directory: &str) -> Result<Request> {
+    async fn answers(&self, session: &SessionId, arguments: &Arguments, directory: &str) -> Result<Request> {
         let messages = self.services.host.messages(session).await?;
         let with_text = messages
             .into_iter()

@@ -24,7 +24,7 @@ use std::rc::Rc;
 
 pub use self::announce::{announce, browser};
 pub use self::file::has_generated_name;
-pub use self::registry::{REPLACED, Recipient, ReviewRegistry, switch_agent};
+pub use self::registry::{Recipient, ReviewRegistry, switch_agent};
 pub use self::request::*;
 pub use self::saved::{keep_undelivered, prune};
 pub use self::server::serve;

@@ -12,15 +12,13 @@ use super::api::AgentChoice;
 use super::request::{Caller, Outcome, Request, Sending, Subject, Viewer};
 use super::saved;
 use crate::feature::{OpenReview, Services};
-use crate::host::{Delivery, Level, Message, Origin, Plugin, Prompt, SESSION_GONE};
-use crate::model::Decision;
+use crate::host::{Delivery, Level, Message, Origin, Plugin, Prompt};
+use crate::model::{Decision, SessionId};
 use crate::session::ledger::{Ledger, Signoff};
 use crate::sys::{log, path, time};
 use crate::util::text::digest;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
-/// The code of the error from a review that a later one has closed.
-pub const REPLACED: &str = "replaced";
 /// How long a person is kept waiting for git, or for an earlier decision.
 const TIMEOUT_MS: u64 = 3000;
 
@@ -43,12 +41,12 @@ impl ReviewRegistry {
     }
 
     /// A request for `subject` in the session's directory, with the host's agents and the configured port.
-    pub async fn request(&self, session: &str, subject: Subject) -> Result<Request> {
+    pub async fn request(&self, session: &SessionId, subject: Subject) -> Result<Request> {
         let directory = self.services.host.session(session).await?.directory;
         Ok(self.for_session(session, Request::new(subject, &directory)).await)
     }
 
-    pub(super) async fn for_session(&self, session: &str, mut request: Request) -> Request {
+    pub(super) async fn for_session(&self, session: &SessionId, mut request: Request) -> Request {
         match self.services.host.agents().await {
             Ok(agents) => {
                 let offered = agents.into_iter().filter(|agent| !agent.hidden && !agent.subagent_only);
@@ -57,7 +55,7 @@ impl ReviewRegistry {
             }
             Err(error) => request.notes.push(format!("{error}. No other agent can be picked.")),
         }
-        request.session = Some(session.into());
+        request.session = Some(session.clone());
         request.port = self.services.options.review.as_ref().map_or(0, |review| review.port);
         request
     }
@@ -68,6 +66,7 @@ impl ReviewRegistry {
         let (close, closing) = oneshot::channel();
         let (_until_ended, ended) = oneshot::channel();
         let review = Rc::new(SessionReview {
+            session: request.session.clone().unwrap_or_default(),
             is_deciding: Cell::new(false),
             ended: ended.shared(),
             close: Cell::new(Some(close)),
@@ -82,7 +81,8 @@ impl ReviewRegistry {
             Either::Left((outcome, _)) => outcome,
             Either::Right((_, review)) => {
                 drop(review);
-                Err(Error::new("A later review has taken this one's place. Its comments are kept.").with_code(REPLACED))
+                Err(Error::new("A later review has taken this one's place. Its comments are kept.")
+                    .with_kind(ErrorKind::Replaced))
             }
         }
     }
@@ -95,7 +95,14 @@ impl ReviewRegistry {
         for other in others {
             let is_same = other.request.session == request.session
                 && saved::directory(&other.request) == saved::directory(request);
-            if is_same || self.services.host.session(other.session()).await.is_err_and(|error| error.is(SESSION_GONE)) {
+            if is_same
+                || self
+                    .services
+                    .host
+                    .session(other.session())
+                    .await
+                    .is_err_and(|error| error.is(ErrorKind::SessionGone))
+            {
                 if other.is_deciding.get() {
                     time::timeout(TIMEOUT_MS, other.ended.clone()).await;
                 }
@@ -121,8 +128,8 @@ impl ReviewRegistry {
     }
 
     /// Sends feedback to the session's agent, or to the one that the reviewer picked.
-    pub fn agent(&self, session: &str) -> Rc<dyn Recipient> {
-        Rc::new(AgentRecipient { services: self.services.clone(), session: session.into() })
+    pub fn agent(&self, session: &SessionId) -> Rc<dyn Recipient> {
+        Rc::new(AgentRecipient { services: self.services.clone(), session: session.clone() })
     }
 }
 
@@ -155,6 +162,7 @@ impl Drop for Registration<'_> {
 }
 
 struct SessionReview {
+    session: SessionId,
     services: Rc<Services>,
     request: Request,
     recipient: Rc<dyn Recipient>,
@@ -167,8 +175,8 @@ struct SessionReview {
 }
 
 impl SessionReview {
-    fn session(&self) -> &str {
-        self.request.session.as_deref().unwrap_or_default()
+    fn session(&self) -> &SessionId {
+        &self.session
     }
 
     async fn tell(&self, text: &str) {
@@ -189,7 +197,7 @@ impl SessionReview {
         }
     }
 
-    async fn record(&self, session: &str, edit: impl FnOnce(&mut Ledger)) {
+    async fn record(&self, session: &SessionId, edit: impl FnOnce(&mut Ledger)) {
         if let Err(error) = self.services.ledgers.update(session, edit).await {
             log::warn(format!("A review could not be entered in the ledger: {error}"));
         }
@@ -200,7 +208,7 @@ impl SessionReview {
 impl Caller for SessionReview {
     async fn ready(&self, url: &str, port: u16) {
         self.url.replace(Some(url.into()));
-        let open = OpenReview { session: self.session().into(), title: self.request.title(), url: url.into() };
+        let open = OpenReview { session: self.session().clone(), title: self.request.title(), url: url.into() };
         self.services.open_reviews.borrow_mut().push(open);
         self.tell(&format!("{}: {url}", self.request.title())).await;
         announce(url, port).await;
@@ -229,7 +237,7 @@ impl Caller for SessionReview {
         Ok(notes)
     }
 
-    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
+    async fn take_over(&self, session: &SessionId, sending: Option<&Sending>) -> bool {
         if session != self.session() {
             self.record(session, |ledger| ledger.unsent.retain(|name, _| *name != self.draft_name())).await;
         }
@@ -253,7 +261,7 @@ impl Caller for SessionReview {
 
 struct AgentRecipient {
     services: Rc<Services>,
-    session: String,
+    session: SessionId,
 }
 
 #[async_trait(?Send)]
@@ -265,7 +273,7 @@ impl Recipient for AgentRecipient {
             // Never the command's own mode: that was chosen minutes ago, for whatever ran then.
             host.prompt(Prompt::new(session, Origin::Feedback, &outcome.feedback, Delivery::Queue)).await.map_err(
                 |error| {
-                    if error.is(SESSION_GONE) {
+                    if error.is(ErrorKind::SessionGone) {
                         Error::new("The session has been deleted.")
                     } else {
                         error.context("OpenCode did not take the feedback")
@@ -278,7 +286,7 @@ impl Recipient for AgentRecipient {
 }
 
 /// Switches to the agent that the reviewer picked. A failure is only a warning, which is returned.
-pub async fn switch_agent(services: &Services, session: &str, outcome: &Outcome) -> Option<String> {
+pub async fn switch_agent(services: &Services, session: &SessionId, outcome: &Outcome) -> Option<String> {
     let name = outcome.agent.as_ref()?;
     let switch = async {
         let agents = services.host.agents().await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::api::{AgentChoice, Comment, DiffType, Kind};
 use crate::Result;
-use crate::model::Decision;
+use crate::model::{Decision, SessionId};
 use crate::sys::server;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub struct Request {
     pub subject: Subject,
     /// Where the agent works. Paths in the feedback are relative to this, or say what to.
     pub directory: String,
-    pub session: Option<String>,
+    pub session: Option<SessionId>,
     pub title: Option<String>,
     /// Offers Approve for documents; diffs and plans always do.
     pub gate: bool,
@@ -138,7 +138,7 @@ pub trait Caller {
 
     /// This review takes over the draft that `session` left. Returns whether the feedback that the earlier review
     /// was `sending` when it was cut off is known to have arrived.
-    async fn take_over(&self, _session: &str, _sending: Option<&Sending>) -> bool {
+    async fn take_over(&self, _session: &SessionId, _sending: Option<&Sending>) -> bool {
         false
     }
 }

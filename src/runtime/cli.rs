@@ -14,11 +14,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::child::{self, ChildProtocol, Context, LineReader};
+use crate::model::SessionId;
 use crate::review::{self, Caller, Outcome, Request, Sending, Viewer};
 use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, path, shim, stdio, time};
 use crate::util::concurrent::race;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Each makes a program that embeds a JavaScript runtime, as OpenCode does, act as that runtime.
 const AS_RUNTIME: [&str; 2] = ["BUN_BE_BUN", "ELECTRON_RUN_AS_NODE"];
@@ -29,7 +30,7 @@ const LAST_WORDS_MS: u64 = 100;
 enum FromChild {
     Started,
     Unsent(usize),
-    TakeOver(String, Option<Sending>),
+    TakeOver(SessionId, Option<Sending>),
     Deliver(Box<Outcome>),
     Failed(String),
 }
@@ -108,7 +109,7 @@ pub async fn show(request: &Request, context: Context<'_>) -> Result<Outcome> {
             }
             Err(error) if parent.has_started.get() => return Err(error),
             Ok(ending) => ending.error(&name).to_string(),
-            Err(error) if error.is("ENOENT") => format!("{name} was not found."),
+            Err(error) if error.is(ErrorKind::NotFound) => format!("{name} was not found."),
             Err(error) => format!("{name} could not be started: {error}."),
         });
     }
@@ -143,8 +144,8 @@ impl Caller for Relay {
         receipt.unwrap_or_else(|| Err("OpenCode has gone.".into())).map_err(Error::new)
     }
 
-    async fn take_over(&self, session: &str, sending: Option<&Sending>) -> bool {
-        self.ask(&FromChild::TakeOver(session.into(), sending.cloned())).await.unwrap_or_default()
+    async fn take_over(&self, session: &SessionId, sending: Option<&Sending>) -> bool {
+        self.ask(&FromChild::TakeOver(session.clone(), sending.cloned())).await.unwrap_or_default()
     }
 
     async fn unsent(&self, count: usize) {

@@ -14,7 +14,7 @@ use crate::session::ledger::Trees;
 use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, time};
 use crate::util::text;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The most that Plannotator takes.
 const MAX_ANSWERS: usize = 25;
@@ -164,7 +164,7 @@ pub async fn show(request: &Request, context: Context<'_>, trees: &Trees) -> Res
     };
     let plannotator = Plannotator { input, caller: context.caller, last_json: RefCell::default() };
     let ending = match child::run(command(&program, request).args(arguments), &plannotator, context).await {
-        Err(error) if error.is("ENOENT") => {
+        Err(error) if error.is(ErrorKind::NotFound) => {
             return Err(Error::new(format!(
                 "`{program}` was not found. Install Plannotator, name it in PLANNOTATOR_BIN, or set `review.runtime` to \"embedded\"."
             )));

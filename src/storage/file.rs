@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::{fs, pace, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_BYTES: usize = 64 << 20;
 
@@ -38,7 +38,7 @@ impl<T> Loaded<T> {
 /// An error means that the file may be fine but cannot be read now, so it must not be overwritten.
 pub async fn load<T: Stored>(path: &str) -> Result<Loaded<T>> {
     let bytes = match fs::read(path, MAX_BYTES).await {
-        Err(error) if error.is("ENOENT") => return Ok(Loaded::Missing),
+        Err(error) if error.is(ErrorKind::NotFound) => return Ok(Loaded::Missing),
         result => result?,
     };
     pace::yield_if_due().await;

@@ -3,6 +3,7 @@
 use super::js::{Js, args};
 use super::path;
 use super::shim::builtin;
+use crate::ErrorKind;
 
 pub(super) fn process() -> Js {
     Js::global("process")
@@ -77,5 +78,5 @@ pub fn pid() -> u32 {
 
 pub fn is_running(pid: u32) -> bool {
     // Signal 0 only tests; EPERM means that it runs as someone else.
-    pid != 0 && process().call("kill", args![pid, 0]).map_or_else(|error| error.is("EPERM"), |_| true)
+    pid != 0 && process().call("kill", args![pid, 0]).map_or_else(|error| error.is(ErrorKind::Denied), |_| true)
 }

@@ -1,10 +1,9 @@
 //! One HTTP request. Dropping its future aborts it.
 
 use super::Bytes;
-use super::fs::TOO_LARGE;
 use super::js::{Js, args};
 use super::shim::Owned;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub struct Response {
     pub status: u16,
@@ -42,7 +41,9 @@ pub async fn fetch(
         while let Some(piece) = stream.next().await?.map(Bytes::from_js) {
             total += piece.len();
             if total > limit {
-                return Err(Error::new(format!("the answer is larger than {} KB", limit >> 10)).with_code(TOO_LARGE));
+                return Err(
+                    Error::new(format!("the answer is larger than {} KB", limit >> 10)).with_kind(ErrorKind::TooLarge)
+                );
             }
             pieces.push(piece);
         }

@@ -5,10 +5,8 @@ use serde_json::json;
 use super::js::{Js, args};
 use super::shim::{Owned, builtin};
 use super::{Bytes, path, random};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
-/// The code of the error for a file or a stream that is over the caller's limit.
-pub const TOO_LARGE: &str = "too_large";
 const PRIVATE_FILE: u32 = 0o600;
 const PRIVATE_DIRECTORY: u32 = 0o700;
 
@@ -87,7 +85,7 @@ pub async fn read(path: impl Into<Path>, limit: usize) -> Result<Bytes> {
         return Err(Error::new(format!("{} is not a regular file", name())));
     }
     if found.size > limit as u64 {
-        return Err(Error::new(format!("{} is larger than {} KB", name(), limit >> 10)).with_code(TOO_LARGE));
+        return Err(Error::new(format!("{} is larger than {} KB", name(), limit >> 10)).with_kind(ErrorKind::TooLarge));
     }
     call("readFile", &[path.0]).await.map(Bytes::from_js)
 }
@@ -98,7 +96,7 @@ pub async fn read_text(path: &str, limit: usize) -> Result<Option<String>> {
         Ok(bytes) => crate::util::text::decode(&bytes.to_vec())
             .map(Some)
             .ok_or_else(|| Error::new(format!("{path} is not a text file"))),
-        Err(error) if error.is("ENOENT") || error.is("ENOTDIR") => Ok(None),
+        Err(error) if error.is_absent() => Ok(None),
         Err(error) => Err(error),
     }
 }
@@ -114,7 +112,7 @@ pub async fn real_path(path: &str) -> Result<String> {
 /// The names in a directory, sorted; none if it does not exist.
 pub async fn list(directory: &str) -> Result<Vec<String>> {
     let mut names: Vec<String> = match call("readdir", args![directory]).await {
-        Err(error) if error.is("ENOENT") => Vec::new(),
+        Err(error) if error.is(ErrorKind::NotFound) => Vec::new(),
         result => result?.parse()?,
     };
     names.sort();

@@ -7,16 +7,13 @@ use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, future_to_promise};
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The arguments of a call, each converted to [`Js`].
 macro_rules! args {
     ($($value:expr),* $(,)?) => { &[$($crate::sys::js::Js::from($value)),*] };
 }
 pub(crate) use args;
-
-/// The code of the error from calling a method that is not there.
-pub const UNSUPPORTED: &str = "unsupported";
 
 #[wasm_bindgen]
 extern "C" {
@@ -138,7 +135,7 @@ impl Js {
     }
 
     fn apply(&self, this: &Js, arguments: &[Js], name: &str) -> Result<Js> {
-        let missing = || Error::new(format!("this host has no `{name}`")).with_code(UNSUPPORTED);
+        let missing = || Error::new(format!("this host has no `{name}`")).with_kind(ErrorKind::Unsupported);
         let function = self.0.dyn_ref::<Function>().ok_or_else(missing)?;
         caught(
             apply(function, &this.0, &Self::array(arguments).0)
@@ -184,7 +181,7 @@ impl Js {
         if let Some(reason) = field(&cause, "message").filter(|reason| !message.contains(reason)) {
             message = format!("{message} ({reason})");
         }
-        code.into_iter().fold(Error::new(message), Error::with_code)
+        Error::new(message).with_kind(ErrorKind::of_code(&code.unwrap_or_default()))
     }
 }
 

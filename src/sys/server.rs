@@ -73,7 +73,7 @@ impl HttpRequest {
         form_urlencoded::parse(self.query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
     }
 
-    /// The body, once. One over `limit` bytes is an error with code [`super::fs::TOO_LARGE`].
+    /// The body, once. One over `limit` bytes is an error with kind `TooLarge`.
     pub async fn json_body<T: DeserializeOwned>(&self, limit: usize) -> Result<T> {
         let body = Reader::new(self.incoming.clone()).read_to_end(limit).await.map_err(|error| {
             // The rest stays unread, so this connection cannot carry another request.

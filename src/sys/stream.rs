@@ -6,9 +6,8 @@ use futures::StreamExt;
 
 use super::Bytes;
 use super::events::{Events, ignore_errors};
-use super::fs::TOO_LARGE;
 use super::js::Js;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub struct Reader {
     stream: Js,
@@ -50,9 +49,8 @@ impl Reader {
         while let Some(piece) = self.next().await? {
             total += piece.len();
             if total > limit {
-                return Err(
-                    Error::new(format!("it is larger than the limit of {} KB", limit >> 10)).with_code(TOO_LARGE)
-                );
+                return Err(Error::new(format!("it is larger than the limit of {} KB", limit >> 10))
+                    .with_kind(ErrorKind::TooLarge));
             }
             pieces.push(piece);
         }

@@ -7,7 +7,7 @@ pub mod status;
 
 use crate::sys::process::{Command, Output};
 use crate::sys::{Bytes, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The code of the error for a directory outside any repository.
 pub const NOT_A_REPOSITORY: &str = "not_a_repository";
@@ -50,7 +50,7 @@ impl Git {
         let name = format!("git {}", arguments.first().unwrap_or(&""));
         match time::timeout(TIMEOUT_MS, self.command(arguments).output(input, MAX_OUTPUT)).await {
             None => Err(Error::new(format!("{name} did not finish in {} seconds.", TIMEOUT_MS / 1000))),
-            Some(Err(error)) if error.is("ENOENT") => {
+            Some(Err(error)) if error.is(ErrorKind::NotFound) => {
                 Err(Error::new("git was not found. Install it, and put it on the PATH."))
             }
             Some(output) => output.map_err(|error| error.context(format!("{name} failed"))),
@@ -65,10 +65,14 @@ impl Git {
         }
         let name = arguments.first().unwrap_or(&"");
         if let Some(signal) = output.exit.signal {
-            return Err(Error::new(format!("git {name} was ended by {signal}")).with_code(signal));
+            return Err(Error::new(format!("git {name} was ended by {signal}")));
         }
         let error = Error::new(format!("git {name} failed: {}", output.stderr.trim()));
-        Err(if output.stderr.contains("not a git repository") { error.with_code(NOT_A_REPOSITORY) } else { error })
+        Err(if output.stderr.contains("not a git repository") {
+            error.with_kind(ErrorKind::Unsupported)
+        } else {
+            error
+        })
     }
 
     /// Output of one line, without its end.

@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::offer::{Link, REFUSED};
+use super::offer::Link;
 use super::protocol::{BridgeEvent, EVENT_PATH, POLL_PATH, Poll, Reply};
 use crate::sys::{loopback, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 /// How much longer than it was asked to wait a server may take.
@@ -27,7 +27,7 @@ impl BridgeClient<'_> {
         let unexpected = Error::new(format!("its server answered {path} with {status}"));
         match status {
             200 | 409 => Ok((status, text)),
-            401 | 403 | 404 | 405 | 503 => Err(unexpected.with_code(REFUSED)),
+            401 | 403 | 404 | 405 | 503 => Err(unexpected.with_kind(ErrorKind::Refused)),
             _ => Err(unexpected),
         }
     }

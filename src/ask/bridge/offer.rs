@@ -4,14 +4,11 @@ use async_trait::async_trait;
 
 use super::protocol::{BridgeEvent, LONGEST_POLL_MS, Modes, Poll, Reply};
 use super::responder::{Responder, backoff_ms};
-use crate::Result;
 use crate::ask::session::SessionHandle;
 use crate::sys::{log, time};
 use crate::util::concurrent::{alongside, race};
 use crate::util::observable::Observable;
-
-/// The code of an error that trying again cannot mend, as from a server that has no bridge.
-pub const REFUSED: &str = "bridge_refused";
+use crate::{ErrorKind, Result};
 
 /// The first delta goes at once; those within this time of it go together.
 const BATCH_MS: u64 = 40;
@@ -79,7 +76,7 @@ async fn persist<T>(attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
     let mut failures = 0;
     loop {
         let error = match attempt().await {
-            Err(error) if !error.is(REFUSED) => error,
+            Err(error) if !error.is(ErrorKind::Refused) => error,
             result => return result,
         };
         failures += 1;

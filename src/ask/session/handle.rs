@@ -7,11 +7,12 @@ use super::Activity;
 use super::turn::AnswerStream;
 use crate::ask::bridge::protocol::{Ask, AskFailure, Availability, ErrorCode, Mode, Progress};
 use crate::ask::prompt;
-use crate::host::{Delivery, Host, Origin, Prompt, SESSION_GONE};
+use crate::host::{Delivery, Host, Origin, Prompt};
+use crate::model::SessionId;
 use crate::sys::time;
 use crate::util::concurrent::{OnDrop, alongside, race};
 use crate::util::observable::Observable;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How long events get to catch up with a session that has become idle.
 const EVENT_LAG_MS: u64 = 250;
@@ -24,7 +25,7 @@ type AskResult = Result<String, AskFailure>;
 
 pub struct SessionHandle {
     host: Rc<dyn Host>,
-    session: String,
+    session: SessionId,
     activity: Rc<Observable<Activity>>,
     blocker: Option<Rc<Option<String>>>,
     /// The session's turn is this review's question.
@@ -42,7 +43,7 @@ impl Drop for SessionHandle {
 impl SessionHandle {
     pub(super) fn new(
         host: Rc<dyn Host>,
-        session: String,
+        session: SessionId,
         activity: Rc<Observable<Activity>>,
         blocker: Option<Rc<Option<String>>>,
     ) -> Self {
@@ -83,7 +84,7 @@ impl SessionHandle {
         let waited = self.host.wait(&self.session).await;
         self.activity.change(|activity| match &waited {
             Ok(()) => activity.is_running = false,
-            Err(error) => activity.is_gone |= error.is(SESSION_GONE),
+            Err(error) => activity.is_gone |= error.is(ErrorKind::SessionGone),
         });
         waited
     }
@@ -184,7 +185,7 @@ impl SessionHandle {
         for _ in 0..TRANSCRIPT_READS {
             if let Err(error) = self.wait().await {
                 // A host that cannot wait still has its events.
-                return if error.is(SESSION_GONE) { Err(error.into()) } else { std::future::pending().await };
+                return if error.is(ErrorKind::SessionGone) { Err(error.into()) } else { std::future::pending().await };
             }
             time::sleep(EVENT_LAG_MS).await;
             let messages = self.host.messages(&self.session).await?;
@@ -218,6 +219,6 @@ impl SessionHandle {
 
 impl From<Error> for AskFailure {
     fn from(error: Error) -> Self {
-        if error.is(SESSION_GONE) { ErrorCode::Gone.into() } else { Self::because(error.to_string()) }
+        if error.is(ErrorKind::SessionGone) { ErrorCode::Gone.into() } else { Self::because(error.to_string()) }
     }
 }

@@ -13,6 +13,7 @@ pub use self::handle::SessionHandle;
 use self::turn::AnswerStream;
 use super::prompt;
 use crate::host::{Event, EventKind, Host, IncomingPrompt, ModelRequest, Plugin};
+use crate::model::SessionId;
 use crate::review::{Request, Subject};
 use crate::util::observable::Observable;
 
@@ -29,7 +30,7 @@ struct Activity {
 
 pub struct Sessions {
     host: Rc<dyn Host>,
-    watched: RefCell<BTreeMap<String, Weak<Observable<Activity>>>>,
+    watched: RefCell<BTreeMap<SessionId, Weak<Observable<Activity>>>>,
 }
 
 impl Sessions {
@@ -51,7 +52,7 @@ impl Sessions {
         Some(SessionHandle::new(self.host.clone(), session, activity, blocker.map(Rc::new)))
     }
 
-    fn activity(&self, session: &str) -> Option<Rc<Observable<Activity>>> {
+    fn activity(&self, session: &SessionId) -> Option<Rc<Observable<Activity>>> {
         self.watched.borrow().get(session)?.upgrade()
     }
 }

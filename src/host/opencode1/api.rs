@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::read;
-use crate::host::{Level, Origin, SESSION_GONE, Session, relay};
+use crate::host::{Level, Origin, Session, relay};
+use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 use crate::sys::{log, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const POLL_MS: u64 = 100;
 
@@ -24,26 +25,26 @@ impl SdkClient {
         }
         let error = Error::new(read::error_message(&answer.get("error")));
         Err(if answer.get("response").get("status").number() == Some(404.0) {
-            error.with_code(SESSION_GONE)
+            error.with_kind(ErrorKind::SessionGone)
         } else {
             error
         })
     }
 
-    pub async fn on_session(&self, method: &str, session: &str) -> Result<Js> {
+    pub async fn on_session(&self, method: &str, session: &SessionId) -> Result<Js> {
         self.call(method, json!({ "path": { "id": session } })).await
     }
 
-    pub async fn session(&self, id: &str) -> Result<Session> {
+    pub async fn session(&self, id: &SessionId) -> Result<Session> {
         Ok(read::session(&self.on_session("session.get", id).await?))
     }
 
-    pub async fn is_busy(&self, session: &str) -> Result<bool> {
+    pub async fn is_busy(&self, session: &SessionId) -> Result<bool> {
         let status = self.call("session.status", json!({})).await?.get(session);
         Ok(!status.is_absent() && status.text("type") != "idle")
     }
 
-    pub async fn wait(&self, session: &str) -> Result<()> {
+    pub async fn wait(&self, session: &SessionId) -> Result<()> {
         while self.is_busy(session).await? {
             time::sleep(POLL_MS).await;
         }
@@ -64,7 +65,7 @@ impl SdkClient {
         self.call("session.prompt", json!({ "path": { "id": session.id }, "body": body })).await.map(drop)
     }
 
-    pub async fn has_message(&self, session: &str, id: &str) -> bool {
+    pub async fn has_message(&self, session: &SessionId, id: &str) -> bool {
         let message = self.call("session.message", json!({ "path": { "id": session, "messageID": id } })).await;
         message.is_ok_and(|message| !message.get("parts").get("0").is_absent())
     }
@@ -77,7 +78,7 @@ impl SdkClient {
     }
 
     /// Whether the transcript took the notice.
-    pub async fn post_notice(&self, session: &str, text: &str) -> bool {
+    pub async fn post_notice(&self, session: &SessionId, text: &str) -> bool {
         let posted = async { self.send_notice(&self.session(session).await?, text).await };
         posted.await.inspect_err(|error| log::warn(format!("A notice could not be shown: {error}"))).is_ok()
     }

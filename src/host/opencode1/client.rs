@@ -10,11 +10,12 @@ use super::api::SdkClient;
 use super::executions::Executions;
 use super::{names, read};
 use crate::host::{Agent, Host, Level, Message, NewSession, Prompt, Session};
-use crate::sys::js::{Js, UNSUPPORTED};
+use crate::model::SessionId;
+use crate::sys::js::Js;
 use crate::sys::task::Tasks;
 use crate::sys::{pace, time};
 use crate::util::concurrent::race;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const ADMISSION_POLL_MS: u64 = 10;
 /// Ample time for the host to go from our prompt hook to a busy session.
@@ -27,9 +28,9 @@ pub struct OpenCode1 {
     pub(super) tools: Js,
     pub(super) turns: RefCell<Executions>,
     /// The sessions whose prompt hook is running: a turn is about to start, but has not.
-    pub(super) admitting: RefCell<Vec<String>>,
+    pub(super) admitting: RefCell<Vec<SessionId>>,
     /// For sessions at work: the system text that replaces the host's, from one hook to the next.
-    pub(super) own_systems: RefCell<BTreeMap<String, String>>,
+    pub(super) own_systems: RefCell<BTreeMap<SessionId, String>>,
     pub(super) background: Tasks,
 }
 
@@ -47,14 +48,14 @@ impl OpenCode1 {
         }
     }
 
-    fn is_admitting(&self, session: &str) -> bool {
+    fn is_admitting(&self, session: &SessionId) -> bool {
         self.admitting.borrow().iter().any(|id| id == session)
     }
 
     /// The host answers the newest user message, so a notice in mid-turn would be given a step of its own.
-    fn notice_when_idle(&self, session: &str, text: &str) {
+    fn notice_when_idle(&self, session: &SessionId, text: &str) {
         let pause_ms = if self.is_admitting(session) { ADMISSION_MS } else { 0 };
-        let (api, session, text) = (self.api.clone(), session.to_owned(), text.to_owned());
+        let (api, session, text) = (self.api.clone(), session.clone(), text.to_owned());
         self.background.spawn(async move {
             time::sleep(pause_ms).await;
             if api.wait(&session).await.is_ok() {
@@ -70,11 +71,11 @@ impl Host for OpenCode1 {
         &self.directory
     }
 
-    async fn session(&self, id: &str) -> Result<Session> {
+    async fn session(&self, id: &SessionId) -> Result<Session> {
         self.api.session(id).await
     }
 
-    async fn messages(&self, session: &str) -> Result<Vec<Message>> {
+    async fn messages(&self, session: &SessionId) -> Result<Vec<Message>> {
         let items = self.api.on_session("session.messages", session).await?.items();
         let items = items.ok_or_else(|| Error::new("OpenCode did not give the session's messages as a list"))?;
         let mut messages = Vec::with_capacity(items.len());
@@ -85,7 +86,7 @@ impl Host for OpenCode1 {
         Ok(messages)
     }
 
-    async fn create_session(&self, session: NewSession) -> Result<String> {
+    async fn create_session(&self, session: NewSession) -> Result<SessionId> {
         let rules = session.permissions.iter();
         let permission: Vec<_> = rules
             .map(|rule| json!({ "permission": names::theirs(&rule.action), "pattern": rule.resource, "action": rule.effect }))
@@ -93,7 +94,7 @@ impl Host for OpenCode1 {
         let mut body = json!({ "title": session.title, "agent": session.agent, "permission": permission });
         session.parent.iter().for_each(|parent| body["parentID"] = json!(parent));
         session.model.iter().for_each(|model| body["model"] = json!(model));
-        Ok(self.api.call("session.create", json!({ "body": body })).await?.text("id"))
+        Ok(self.api.call("session.create", json!({ "body": body })).await?.text("id").into())
     }
 
     /// There is no queue here: a busy session takes any prompt with its next step.
@@ -113,11 +114,11 @@ impl Host for OpenCode1 {
         race(answered, taken).await
     }
 
-    async fn wait(&self, session: &str) -> Result<()> {
+    async fn wait(&self, session: &SessionId) -> Result<()> {
         self.api.wait(session).await
     }
 
-    async fn interrupt(&self, session: &str) -> Result<bool> {
+    async fn interrupt(&self, session: &SessionId) -> Result<bool> {
         let is_busy = self.api.is_busy(session).await?;
         if is_busy {
             self.api.on_session("session.abort", session).await?;
@@ -125,10 +126,10 @@ impl Host for OpenCode1 {
         Ok(is_busy)
     }
 
-    async fn generate(&self, _session: &str, _prompt: &str) -> Result<String> {
+    async fn generate(&self, _session: &SessionId, _prompt: &str) -> Result<String> {
         let message = "OpenCode 1 cannot answer while the session is waiting for a plan review. \
                        Send the question as a comment, or ask once you have decided.";
-        Err(Error::new(message).with_code(UNSUPPORTED))
+        Err(Error::new(message).with_kind(ErrorKind::Unsupported))
     }
 
     async fn agents(&self) -> Result<Vec<Agent>> {
@@ -138,14 +139,14 @@ impl Host for OpenCode1 {
     }
 
     /// A session's agent is that of its newest user message, and a notice is one.
-    async fn switch_agent(&self, session: &str, agent: &Agent) -> Result<()> {
+    async fn switch_agent(&self, session: &SessionId, agent: &Agent) -> Result<()> {
         let current = self.api.session(session).await?;
         let switched =
             Session { agent: Some(agent.name.clone()), model: agent.model.clone().or(current.model), ..current };
         self.api.send_notice(&switched, &format!("Switched to the {} agent.", agent.name)).await
     }
 
-    async fn notice(&self, session: &str, level: Level, text: &str) {
+    async fn notice(&self, session: &SessionId, level: Level, text: &str) {
         if self.is_admitting(session) || self.is_busy(session).await {
             self.notice_when_idle(session, text);
         } else if self.api.post_notice(session, text).await {
@@ -154,7 +155,7 @@ impl Host for OpenCode1 {
         self.api.toast(level, text).await;
     }
 
-    async fn notice_before_step(&self, session: &str, text: &str) {
+    async fn notice_before_step(&self, session: &SessionId, text: &str) {
         // It would be newer than the user's message, and take its place as the one to answer.
         if self.is_admitting(session) {
             self.notice(session, Level::Info, text).await;
@@ -163,11 +164,11 @@ impl Host for OpenCode1 {
         }
     }
 
-    async fn toast(&self, _session: &str, level: Level, text: &str) {
+    async fn toast(&self, _session: &SessionId, level: Level, text: &str) {
         self.api.toast(level, text).await;
     }
 
-    async fn is_busy(&self, session: &str) -> bool {
+    async fn is_busy(&self, session: &SessionId) -> bool {
         self.api.is_busy(session).await.unwrap_or(false)
     }
 }

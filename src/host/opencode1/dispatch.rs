@@ -12,6 +12,7 @@ use crate::host::{
     CommandCall, Effect, Event, Host, IncomingPrompt, Level, ModelRequest, OfferedTool, PermissionRequest, Plugin,
     ToolCall, relay,
 };
+use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 
 /// A function of `(call, input, detail)` that returns a promise.
@@ -28,14 +29,14 @@ pub fn handler(host: Rc<OpenCode1>, plugin: Rc<dyn Plugin>) -> Js {
 }
 
 async fn handle(host: &OpenCode1, plugin: &dyn Plugin, call: &str, input: Js, detail: Js) -> Result<Js> {
-    let session = input.text("sessionID");
+    let session = SessionId::from(input.text("sessionID"));
     match call.split_once(':').unwrap_or((call, "")) {
         ("command", name) => {
             run_command(host, plugin, CommandCall { name: name.into(), session, arguments: input.text("arguments") })
                 .await?;
         }
         ("tool", name) => {
-            let (session, agent) = (detail.text("sessionID"), detail.text("agent"));
+            let (session, agent) = (detail.text("sessionID").into(), detail.text("agent"));
             let call = ToolCall { name: name.into(), session, agent, input: input.json() };
             return relay::run_tool(plugin, &call, detail.get("abort")).await.map(Js::from);
         }
@@ -72,12 +73,12 @@ async fn run_command(host: &OpenCode1, plugin: &dyn Plugin, command: CommandCall
     Ok(())
 }
 
-fn report(host: &OpenCode1, plugin: &dyn Plugin, session: &str, signal: HostReport) {
+fn report(host: &OpenCode1, plugin: &dyn Plugin, session: &SessionId, signal: HostReport) {
     if matches!(signal, HostReport::Idle | HostReport::Deleted) {
         host.own_systems.borrow_mut().remove(session);
     }
     let events = host.turns.borrow_mut().feed(session, signal);
-    events.into_iter().for_each(|kind| plugin.event(&Event { session: session.into(), kind }));
+    events.into_iter().for_each(|kind| plugin.event(&Event { session: session.clone(), kind }));
 }
 
 fn on_event(host: &OpenCode1, plugin: &dyn Plugin, event: &Js) {
@@ -90,7 +91,7 @@ fn on_event(host: &OpenCode1, plugin: &dyn Plugin, event: &Js) {
 
 /// The host never calls its `permission.ask` hook, so a plugin can only answer in the user's place.
 fn answer_permission(host: &OpenCode1, plugin: &dyn Plugin, asked: &Js) {
-    let session = asked.text("sessionID");
+    let session = asked.text("sessionID").into();
     let request = PermissionRequest {
         agent: host.turns.borrow().agent(&session),
         action: names::ours(asked.text("permission")),
@@ -108,7 +109,7 @@ fn answer_permission(host: &OpenCode1, plugin: &dyn Plugin, asked: &Js) {
     host.background.spawn(async move { drop(api.call("postSessionIdPermissionsPermissionId", reply).await) });
 }
 
-async fn on_prompt(host: &OpenCode1, plugin: &dyn Plugin, session: String, output: &Js) {
+async fn on_prompt(host: &OpenCode1, plugin: &dyn Plugin, session: SessionId, output: &Js) {
     let parts = read::written_parts(output);
     let Some((first, others)) = parts.split_first() else { return };
     let text = read::joined_text(&parts);
@@ -136,7 +137,7 @@ async fn shape_request(host: &OpenCode1, plugin: &dyn Plugin, output: &Js) {
     let describe =
         |name: &String| OfferedTool { name: name.clone(), description: host.tools.get(name).text("description") };
     let mut request = ModelRequest {
-        session: user.text("sessionID"),
+        session: user.text("sessionID").into(),
         agent: user.text("agent"),
         is_generate: false,
         prompt: String::new(),

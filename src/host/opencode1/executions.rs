@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::host::{EventKind, Session, ToolUse, TurnOutcome};
-use crate::model::{Model, Usage};
+use crate::model::{Model, SessionId, Usage};
 use crate::util::lru::LruMap;
 
 #[derive(Debug, Clone)]
@@ -60,7 +60,7 @@ pub struct ModelStep {
 #[derive(Default)]
 pub struct Executions {
     /// The sessions that are at work, or have a prompt waiting.
-    active: BTreeMap<String, Execution>,
+    active: BTreeMap<SessionId, Execution>,
     /// A forgotten session's next update counts as a rename, which does no harm.
     titles: LruMap<Option<String>>,
 }
@@ -80,11 +80,11 @@ struct Execution {
 
 impl Executions {
     /// The agent whose step is running.
-    pub fn agent(&self, session: &str) -> Option<String> {
+    pub fn agent(&self, session: &SessionId) -> Option<String> {
         Some(self.active.get(session)?.step.as_ref()?.agent.clone())
     }
 
-    pub fn feed(&mut self, session: &str, signal: HostReport) -> Vec<EventKind> {
+    pub fn feed(&mut self, session: &SessionId, signal: HostReport) -> Vec<EventKind> {
         match signal {
             HostReport::Created(info) => {
                 self.note_title(session, &info.title);
@@ -101,7 +101,7 @@ impl Executions {
             }
             HostReport::Idle => self.end(session).map(EventKind::Ended).into_iter().collect(),
             HostReport::Prompted { .. } | HostReport::Busy => {
-                self.active.entry(session.into()).or_default().feed(signal)
+                self.active.entry(session.clone()).or_default().feed(signal)
             }
             // After a failure or an interrupt, the last changes are reported when the session is already idle.
             _ => self.active.get_mut(session).map(|turn| turn.feed(signal)).unwrap_or_default(),
@@ -109,18 +109,18 @@ impl Executions {
     }
 
     /// Whether it differs from the last one seen.
-    fn note_title(&mut self, session: &str, title: &Option<String>) -> bool {
+    fn note_title(&mut self, session: &SessionId, title: &Option<String>) -> bool {
         let is_new = self.titles.get(session).is_none_or(|known| known != title);
         self.titles.insert(session, title.clone());
         is_new
     }
 
-    fn end(&mut self, session: &str) -> Option<TurnOutcome> {
+    fn end(&mut self, session: &SessionId) -> Option<TurnOutcome> {
         let turn = self.active.remove(session)?;
         if !turn.has_started {
             // The host says "idle" twice after a failure, and a new prompt may have come in between.
             if !turn.waiting.is_empty() {
-                self.active.insert(session.into(), turn);
+                self.active.insert(session.clone(), turn);
             }
             return None;
         }
@@ -225,7 +225,7 @@ mod tests {
     /// The events' names, with the text or id of those that have one.
     fn play(signals: impl IntoIterator<Item = HostReport>) -> String {
         let mut turns = Executions::default();
-        let events: Vec<EventKind> = signals.into_iter().flat_map(|signal| turns.feed("s", signal)).collect();
+        let events: Vec<EventKind> = signals.into_iter().flat_map(|signal| turns.feed(&"s".into(), signal)).collect();
         assert!(turns.active.is_empty(), "an idle session is forgotten");
         let name = |event: &EventKind| match event {
             EventKind::Delivered { id } => format!("Delivered:{id}"),

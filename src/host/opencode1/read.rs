@@ -6,7 +6,7 @@ use super::executions::{HostReport, ModelStep};
 use super::names;
 use crate::host::opencode2::read::usage;
 use crate::host::{Agent, Message, Role, Rule, Session, ToolUse, TurnOutcome};
-use crate::model::Model;
+use crate::model::{Model, SessionId};
 use crate::sys::js::Js;
 
 /// What the host calls a session until a model has named it.
@@ -28,8 +28,8 @@ fn model(value: &Js) -> Option<Model> {
 pub fn session(info: &Js) -> Session {
     let is_chosen = |title: &String| !PLACEHOLDER_TITLES.iter().any(|start| title.starts_with(start));
     Session {
-        id: info.text("id"),
-        parent: info.get("parentID").string(),
+        id: info.text("id").into(),
+        parent: info.get("parentID").string().map(Into::into),
         title: info.get("title").string().filter(is_chosen),
         directory: info.text("directory"),
         agent: info.get("agent").string(),
@@ -117,7 +117,7 @@ fn failure(error: &Js) -> Option<TurnOutcome> {
 }
 
 /// The session that an event is about, and what it says.
-pub fn signal(event: &Js) -> Option<(String, HostReport)> {
+pub fn signal(event: &Js) -> Option<(SessionId, HostReport)> {
     let data = event.get("properties");
     let info = data.get("info");
     let signal = match event.text("type").as_str() {
@@ -140,7 +140,7 @@ pub fn signal(event: &Js) -> Option<(String, HostReport)> {
         "message.part.updated" => part_signal(&data.get("part"))?,
         _ => return None,
     };
-    Some((data.get("sessionID").string()?, signal))
+    Some((data.get("sessionID").string()?.into(), signal))
 }
 
 fn part_signal(part: &Js) -> Option<HostReport> {

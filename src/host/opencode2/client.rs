@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::notices::Notices;
 use super::read;
 use crate::host::{Agent, Delivery, Host, Level, Message, NewSession, Origin, Prompt, Session};
+use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 use crate::sys::pace;
 use crate::sys::task::Tasks;
@@ -32,7 +33,7 @@ impl OpenCode2 {
     }
 
     /// On an idle session, a queued prompt would give a pending notice a turn of its own.
-    pub(super) async fn must_steer(&self, session: &str) -> bool {
+    pub(super) async fn must_steer(&self, session: &SessionId) -> bool {
         self.notices.is_pending(session) && !self.is_busy(session).await
     }
 
@@ -47,30 +48,30 @@ impl Host for OpenCode2 {
         &self.directory
     }
 
-    async fn session(&self, id: &str) -> Result<Session> {
+    async fn session(&self, id: &SessionId) -> Result<Session> {
         pace::yield_if_due().await;
         Ok(read::session(&self.call("get", json!({ "sessionID": id })).await?))
     }
 
-    async fn messages(&self, session: &str) -> Result<Vec<Message>> {
+    async fn messages(&self, session: &SessionId) -> Result<Vec<Message>> {
         let context = self.call("context", json!({ "sessionID": session })).await?;
         let items =
             context.items().ok_or_else(|| Error::new("OpenCode did not give the session's messages as a list"))?;
         Ok(pace::collect(items.iter().map(read::message)).await)
     }
 
-    async fn create_session(&self, session: NewSession) -> Result<String> {
+    async fn create_session(&self, session: NewSession) -> Result<SessionId> {
         let mut input = json!({
             "title": session.title, "agent": session.agent, "permissions": session.permissions,
             "location": { "directory": self.directory },
         });
         if let Some(parent) = session.parent {
-            input["parentID"] = parent.into();
+            input["parentID"] = json!(parent);
         }
         if let Some(model) = session.model {
             input["model"] = json!(model);
         }
-        Ok(self.call("create", input).await?.text("id"))
+        Ok(self.call("create", input).await?.text("id").into())
     }
 
     async fn prompt(&self, prompt: Prompt) -> Result<()> {
@@ -82,15 +83,15 @@ impl Host for OpenCode2 {
         self.call("prompt", input).await.map(drop)
     }
 
-    async fn wait(&self, session: &str) -> Result<()> {
+    async fn wait(&self, session: &SessionId) -> Result<()> {
         self.call("wait", json!({ "sessionID": session })).await.map(drop)
     }
 
-    async fn interrupt(&self, session: &str) -> Result<bool> {
+    async fn interrupt(&self, session: &SessionId) -> Result<bool> {
         Ok(self.call("interrupt", json!({ "sessionID": session })).await?.get("interrupted").is_true())
     }
 
-    async fn generate(&self, session: &str, prompt: &str) -> Result<String> {
+    async fn generate(&self, session: &SessionId, prompt: &str) -> Result<String> {
         Ok(self.call("generate", json!({ "sessionID": session, "prompt": prompt })).await?.text("text"))
     }
 
@@ -99,7 +100,7 @@ impl Host for OpenCode2 {
         read::agents(&self.ctx).await
     }
 
-    async fn switch_agent(&self, session: &str, agent: &Agent) -> Result<()> {
+    async fn switch_agent(&self, session: &SessionId, agent: &Agent) -> Result<()> {
         self.call("switchAgent", json!({ "sessionID": session, "agent": agent.name })).await?;
         if let Some(model) = &agent.model {
             let switched = self.call("switchModel", json!({ "sessionID": session, "model": model })).await;
@@ -108,11 +109,11 @@ impl Host for OpenCode2 {
         Ok(())
     }
 
-    async fn notice(&self, session: &str, level: Level, text: &str) {
+    async fn notice(&self, session: &SessionId, level: Level, text: &str) {
         pace::yield_if_due().await;
         if self.is_busy(session).await {
             let (sessions, notices, session, text) =
-                (self.ctx.get("session"), self.notices.clone(), session.to_owned(), text.to_owned());
+                (self.ctx.get("session"), self.notices.clone(), session.clone(), text.to_owned());
             self.deferred_notices.spawn(async move {
                 if sessions.call_async("wait", args![json!({ "sessionID": session })]).await.is_ok() {
                     notices.post(&session, &text).await;
@@ -124,13 +125,13 @@ impl Host for OpenCode2 {
         self.toast(session, level, text).await;
     }
 
-    async fn notice_before_step(&self, session: &str, text: &str) {
+    async fn notice_before_step(&self, session: &SessionId, text: &str) {
         if !self.notices.post(session, text).await {
             self.toast(session, Level::Info, text).await;
         }
     }
 
-    async fn toast(&self, session: &str, level: Level, text: &str) {
+    async fn toast(&self, session: &SessionId, level: Level, text: &str) {
         self.notices.toast(session, level, text).await;
     }
 }

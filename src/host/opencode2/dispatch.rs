@@ -10,6 +10,7 @@ use crate::Result;
 use crate::host::{
     CommandCall, EventKind, Idle, IncomingPrompt, ModelRequest, OfferedTool, PermissionRequest, Plugin, ToolCall, relay,
 };
+use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 
 /// A function of `(call, input, detail)` that returns a promise.
@@ -32,7 +33,7 @@ pub fn handler(host: Rc<OpenCode2>, plugin: Rc<dyn Plugin>) -> Js {
 }
 
 async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, detail: Js) -> Result<Js> {
-    let session = input.text("sessionID");
+    let session = SessionId::from(input.text("sessionID"));
     match call.split_once(':').unwrap_or((call, "")) {
         ("command", name) => {
             let command = CommandCall { name: name.into(), session, arguments: input.get("prompt").text("text") };
@@ -57,7 +58,7 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
         ("generate", _) => shape_request(plugin, &input, true).await,
         ("experimental.idle", _) => {
             let background = input.get("background").items().unwrap_or_default();
-            let has_background_work = background.iter().any(|work| work.text("sessionID") == session);
+            let has_background_work = background.iter().any(|work| work.text("sessionID") == *session);
             plugin.idle(&Idle { session, has_background_work }).await;
         }
         ("execute.before", _) => {
@@ -88,7 +89,7 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
 async fn run_tool(plugin: &dyn Plugin, name: &str, input: &Js, context: &Js) -> Result<Js> {
     let call = ToolCall {
         name: name.into(),
-        session: context.text("sessionID"),
+        session: context.text("sessionID").into(),
         agent: context.text("agent"),
         input: input.json(),
     };
@@ -100,7 +101,7 @@ async fn shape_request(plugin: &dyn Plugin, input: &Js, is_generate: bool) {
     let names = tools.keys();
     let last_message = || input.get("messages").call("at", args![-1]).unwrap_or(Js::UNDEFINED);
     let mut request = ModelRequest {
-        session: input.text("sessionID"),
+        session: input.text("sessionID").into(),
         agent: input.text("agent"),
         is_generate,
         prompt: if is_generate { read::text_blocks(&last_message()) } else { String::new() },

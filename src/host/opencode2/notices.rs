@@ -8,6 +8,7 @@ use std::cell::RefCell;
 use serde_json::json;
 
 use crate::host::{Level, Origin, relay};
+use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 use crate::sys::log;
 use crate::util::lru::LruMap;
@@ -33,7 +34,7 @@ impl Notices {
     }
 
     /// Whether the transcript took the notice.
-    pub async fn post(&self, session: &str, text: &str) -> bool {
+    pub async fn post(&self, session: &SessionId, text: &str) -> bool {
         let notice = json!({
             "sessionID": session, "id": Origin::Notice.new_id(), "text": PLACEHOLDER, "description": text,
             "resume": false, "delivery": "steer", "metadata": { "source": Origin::Notice.source() },
@@ -46,19 +47,19 @@ impl Notices {
         posted.is_ok()
     }
 
-    pub async fn toast(&self, session: &str, level: Level, text: &str) {
+    pub async fn toast(&self, session: &SessionId, level: Level, text: &str) {
         let mut toast = relay::toast(level, text);
-        toast["sessionID"] = session.into();
+        toast["sessionID"] = json!(session);
         // Hosts without the channel have no toasts.
         let _ = self.shared.get("toasts").get("events").call_async("emit", args!["show", toast]).await;
     }
 
-    pub fn is_pending(&self, session: &str) -> bool {
+    pub fn is_pending(&self, session: &SessionId) -> bool {
         self.pending.borrow_mut().get(session).is_some()
     }
 
     /// A model step takes every pending notice out of the inbox.
-    pub fn forget(&self, session: &str) {
+    pub fn forget(&self, session: &SessionId) {
         self.pending.borrow_mut().remove(session);
     }
 }

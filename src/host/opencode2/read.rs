@@ -42,8 +42,8 @@ fn agent(entry: &Js) -> Option<Agent> {
 
 pub(super) fn session(value: &Js) -> Session {
     Session {
-        id: value.text("id"),
-        parent: value.get("parentID").string(),
+        id: value.text("id").into(),
+        parent: value.get("parentID").string().map(Into::into),
         title: value.get("title").string(),
         directory: value.get("location").text("directory"),
         agent: value.get("agent").string(),
@@ -129,5 +129,5 @@ pub(super) fn event(envelope: &Js) -> Option<Event> {
         "idle" => EventKind::Idle,
         _ => return None,
     };
-    Some(Event { session: data.get("sessionID").string()?, kind })
+    Some(Event { session: data.get("sessionID").string()?.into(), kind })
 }

@@ -2,9 +2,9 @@
 
 use super::Report;
 use crate::host::program::on_path;
-use crate::review;
 use crate::sys::{env, fs, log, path};
-use crate::vcs::{Git, NOT_A_REPOSITORY};
+use crate::vcs::Git;
+use crate::{ErrorKind, review};
 
 /// For `rev-list --no-commit-header`.
 const OLDEST_GIT: [u32; 2] = [2, 33];
@@ -28,7 +28,7 @@ async fn git(report: &mut Report) {
     }
     match Git::at_root(&directory).await {
         Ok(git) => report.fine(&format!("{version}, repository {}", git.directory)),
-        Err(error) if error.is(NOT_A_REPOSITORY) => {
+        Err(error) if error.is(ErrorKind::Unsupported) => {
             report.note(&format!("{version}. This is not a repository, so there is no diff to review here."));
         }
         Err(error) => report.problem(&error.to_string(), "Make `git status` work in this directory."),

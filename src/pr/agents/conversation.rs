@@ -1,9 +1,7 @@
 //! One agent's way to its answer: it gets two tries, whether it wastes one on a wrong answer or on none.
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
-/// The code of the error for an agent that has used up its tries.
-pub const INVALID_ANSWER: &str = "invalid_answer";
 const TRIES: u32 = 2;
 
 pub struct AnswerAttempts<T> {
@@ -47,8 +45,9 @@ impl<T> AnswerAttempts<T> {
 
     /// The result, once another model step would be of no use.
     pub fn result(&mut self) -> Option<Result<T>> {
-        let invalid =
-            || Error::new(format!("no valid answer in {TRIES} tries: {}", self.fault)).with_code(INVALID_ANSWER);
+        let invalid = || {
+            Error::new(format!("no valid answer in {TRIES} tries: {}", self.fault)).with_kind(ErrorKind::InvalidAnswer)
+        };
         self.answer.take().map(Ok).or_else(|| (self.tries >= TRIES).then(|| Err(invalid())))
     }
 }
@@ -75,7 +74,7 @@ mod tests {
         let mut silent = AnswerAttempts::<u8>::new();
         silent.called();
         silent.stopped();
-        assert!(silent.result().unwrap().unwrap_err().is(INVALID_ANSWER));
+        assert!(silent.result().unwrap().unwrap_err().is(ErrorKind::InvalidAnswer));
 
         let mut eager = AnswerAttempts::new();
         assert!(eager.answered(Ok(1)).is_ok() && eager.answered(Ok(2)).is_err());

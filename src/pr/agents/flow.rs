@@ -8,20 +8,19 @@ use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::answers::{Candidates, Groups, Judged, Plan, Validation};
-use super::conversation::INVALID_ANSWER;
 use super::manifest::{DISCOVER, MERGE, PLAN, VALIDATE};
 use super::packets::{self, Packet, Piece};
 use super::pool::{AgentPool, Assignment};
 use super::prompts::PromptContext;
 use super::rules;
-use crate::model::Model;
+use crate::model::{Model, SessionId};
 use crate::options::PrOptions;
 use crate::pr::finding::{self, Finding, Gap, Reviewed};
 use crate::pr::pin::Pinned;
 use crate::pr::post::marks::{self, Posted};
 use crate::pr::scope::Scope;
 use crate::util::text::count;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Each validation is a session, so this bounds what a flood of candidates can cost. The worst go first.
 const MAX_VALIDATIONS: usize = 50;
@@ -57,7 +56,7 @@ struct Flow<'a> {
 pub async fn review(
     pool: &AgentPool,
     job: &ReviewJob,
-    parent: &str,
+    parent: &SessionId,
     progress: &dyn ProgressReporter,
 ) -> Result<Reviewed> {
     let files = &job.pinned.files;
@@ -70,7 +69,7 @@ pub async fn review(
     }
     let assignment = Assignment {
         pinned: job.pinned.clone(),
-        parent: parent.into(),
+        parent: parent.clone(),
         models: pool.models(job.model.clone()).await?,
         timeout_seconds: job.options.timeout_seconds.get(),
         spent: Cell::default(),
@@ -94,7 +93,7 @@ impl Flow<'_> {
         let (scope, files) = (&self.job.scope, &self.job.pinned.files);
         let request = self.briefing.plan(scope, files, &self.pieces);
         match self.pool.ask(&self.assignment, PLAN, "plan", request, |plan: Plan| plan.checked(scope, files)).await {
-            Err(error) if error.is(INVALID_ANSWER) => {
+            Err(error) if error.is(ErrorKind::InvalidAnswer) => {
                 reviewed.notes.push(format!("The standard tasks were used, as the planner gave {error}."));
                 Ok(Plan::standard(scope))
             }

@@ -21,7 +21,7 @@ use crate::host::{
     Delivery, Effect, Event, EventKind, ModelRequest, NewSession, Origin, PermissionRequest, Prompt, ToolCall,
     TurnOutcome,
 };
-use crate::model::{Model, Usage};
+use crate::model::{Model, SessionId, Usage};
 use crate::pr::pin::Pinned;
 use crate::sys::task::Tasks;
 use crate::sys::time;
@@ -37,7 +37,7 @@ const NOT_FOR_YOU: &str = "This belongs to /review-pr, and works only in the ses
 
 pub struct AgentPool {
     services: Rc<Services>,
-    handles: RefCell<BTreeMap<String, AgentHandle>>,
+    handles: RefCell<BTreeMap<SessionId, AgentHandle>>,
     leaving: Tasks,
 }
 
@@ -60,7 +60,7 @@ enum AgentSignal {
 /// What the sessions of one review have in common.
 pub struct Assignment {
     pub pinned: Rc<Pinned>,
-    pub parent: String,
+    pub parent: SessionId,
     /// For each agent. `None` is the host's default.
     pub models: BTreeMap<&'static str, Option<Model>>,
     pub timeout_seconds: u32,
@@ -81,7 +81,7 @@ impl AgentHandle {
 /// Ends a session however its task ends, cancelling included.
 struct AgentGuard<'a> {
     pool: &'a AgentPool,
-    session: String,
+    session: SessionId,
 }
 
 impl Drop for AgentGuard<'_> {
@@ -97,7 +97,7 @@ impl Drop for AgentGuard<'_> {
 }
 
 /// A failure means that there is nothing left to interrupt.
-async fn interrupt(services: &Services, session: &str) {
+async fn interrupt(services: &Services, session: &SessionId) {
     time::timeout(INTERRUPT_TIMEOUT_MS, services.host.interrupt(session)).await;
 }
 
@@ -162,7 +162,7 @@ impl AgentPool {
 
     async fn converse<T>(
         &self,
-        session: &str,
+        session: &SessionId,
         role: AgentRole,
         mut prompt: String,
         mut inbox: mpsc::UnboundedReceiver<AgentSignal>,
@@ -195,7 +195,7 @@ impl AgentPool {
         }
     }
 
-    fn handle(&self, session: &str) -> Option<AgentHandle> {
+    fn handle(&self, session: &SessionId) -> Option<AgentHandle> {
         self.handles.borrow().get(session).cloned()
     }
 

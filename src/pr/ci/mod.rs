@@ -25,7 +25,7 @@ use super::state_directory;
 use crate::pr::post::earlier;
 use crate::sys::{env, fs, stdio, time};
 use crate::util::text;
-use crate::{Error, Result, USAGE};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_EVENT: usize = 32 << 20;
 /// A step's summary may have 1 MB.
@@ -36,7 +36,7 @@ pub async fn cli(arguments: Vec<String>) -> Result<()> {
     run(arguments).await.map_err(|error| {
         let message = log::inert(&error.to_string());
         log::annotate("error", &message);
-        if error.is(USAGE) { Error::usage(message) } else { Error::new(message) }
+        if error.is(ErrorKind::Usage) { Error::usage(message) } else { Error::new(message) }
     })
 }
 

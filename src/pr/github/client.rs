@@ -7,10 +7,7 @@ use super::HOW_TO_GIVE_A_TOKEN;
 use crate::sys::fetch::{Response, fetch};
 use crate::sys::time;
 use crate::util::{secrets, text};
-use crate::{Error, Result};
-
-/// The code of the error for an answer in the 400s.
-pub const REFUSED: &str = "refused";
+use crate::{Error, ErrorKind, Result};
 
 const TIMEOUT_MS: u64 = 60_000;
 const MAX_ANSWER: usize = 64 << 20;
@@ -129,7 +126,7 @@ impl GitHubClient {
         };
         let (route, answer) = (without_query(route), self.describe(response));
         let error = Error::new(format!("GitHub answered {method} {route} with {answer}.{hint}"));
-        if (400..500).contains(&response.status) { error.with_code(REFUSED) } else { error }
+        if (400..500).contains(&response.status) { error.with_kind(ErrorKind::Refused) } else { error }
     }
 
     /// `422 (its cause)`, whether or not the answer is JSON.

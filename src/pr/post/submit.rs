@@ -7,7 +7,7 @@ use crate::pr::github::{PostedReview, PullClient};
 use crate::pr::pin::Pinned;
 use crate::pr::state_directory;
 use crate::sys::{fs, path, random, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The pauses before each look for a review that GitHub may have stored in spite of its answer.
 const LOOKS_MS: [u64; 3] = [0, 1000, 3000];
@@ -52,7 +52,7 @@ impl Sealed {
     pub async fn submit(self, github: &PullClient) -> Result<Submitted> {
         let review = match github.create_review(&self.json).await {
             Ok(review) => review,
-            Err(error) => match self.find(github, error.is(crate::pr::github::REFUSED)).await {
+            Err(error) => match self.find(github, error.is(ErrorKind::Refused)).await {
                 Some(review) => review,
                 None => return Err(self.kept(error.context("The review was not posted"))),
             },

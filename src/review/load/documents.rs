@@ -6,7 +6,7 @@ use crate::review::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR
 use crate::review::request::Answer;
 use crate::sys::{fs, path, time};
 use crate::util::text::{digest, shorten};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MARKDOWN: [&str; 3] = [".md", ".markdown", ".mdx"];
 const OTHER_PROSE: [&str; 3] = [".txt", ".rst", ".adoc"];
@@ -41,7 +41,7 @@ pub async fn files(paths: &[String], view: &ViewOptions, agent_directory: &str) 
                 budget = budget.saturating_sub(bytes.len());
                 Body::Bytes(bytes)
             }
-            Err(error) if error.is(fs::TOO_LARGE) => Body::TooLarge(fs::metadata(&file).await?.size),
+            Err(error) if error.is(ErrorKind::TooLarge) => Body::TooLarge(fs::metadata(&file).await?.size),
             Err(error) => Body::Unreadable(error.to_string()),
         };
         let new = Some(FileVersion { mode: REGULAR, body });

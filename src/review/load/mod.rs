@@ -86,7 +86,7 @@ pub async fn read_from_disk(root: &str, relative: &[u8], budget: &std::cell::Cel
     let file = [root.as_bytes(), b"/", relative].concat();
     let unreadable = |error: Error| Body::Unreadable(error.to_string());
     let found = match fs::link_metadata(&file[..]).await {
-        Err(error) if error.is("ENOENT") || error.is("ENOTDIR") => return None,
+        Err(error) if error.is_absent() => return None,
         Err(error) => return Some(FileVersion { mode: REGULAR, body: unreadable(error) }),
         Ok(found) => found,
     };

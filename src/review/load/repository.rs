@@ -13,17 +13,17 @@ use crate::review::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR
 use crate::session::ledger::Snapshot;
 use crate::sys::{Bytes, fs, pace, path};
 use crate::util::text::count;
+use crate::vcs::Git;
 use crate::vcs::changes::{self, Change, Comparison, SUBMODULE};
 use crate::vcs::objects::Object;
 use crate::vcs::status::StatusEntry;
-use crate::vcs::{Git, NOT_A_REPOSITORY};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MAX_FILES: usize = 20_000;
 const PARALLEL_READS: usize = 16;
 
 pub async fn changes(directory: &str, view: &ViewOptions, agent_directory: &str) -> Result<LoadedFiles> {
-    let snapshot = Snapshot::take(directory).await.map_err(|error| match error.is(NOT_A_REPOSITORY) {
+    let snapshot = Snapshot::take(directory).await.map_err(|error| match error.is(ErrorKind::Unsupported) {
         true => Error::new(format!(
             "{directory} is not in a git repository. Run `git init` there, or annotate its files instead."
         )),

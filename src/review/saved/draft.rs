@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::model::SessionId;
 use crate::review::api::Comment;
 use crate::review::request::{Caller, Sending};
 use crate::storage::{self, Loaded, Stored};
@@ -31,7 +32,7 @@ pub struct SavedDraft {
     pub viewed: BTreeMap<String, String>,
     /// Whose ledger counts these comments as unsent.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub session: Option<String>,
+    pub session: Option<SessionId>,
     /// Set from just before the comments are delivered until they are cleared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sending: Option<Sending>,

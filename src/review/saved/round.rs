@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::model::SessionId;
 use crate::review::api::{Comment, Quote};
 use crate::review::file::ReviewFile;
 use crate::storage::{self, Stored};
@@ -69,9 +70,12 @@ pub struct RoundFile {
 }
 
 impl RoundFile {
-    pub async fn open(directory: &str, session: Option<&str>, notices: &mut Vec<String>) -> Result<Self> {
-        let mut rounds =
-            Self { directory: directory.into(), stem: session.map_or("shell".into(), digest), last: Round::default() };
+    pub async fn open(directory: &str, session: Option<&SessionId>, notices: &mut Vec<String>) -> Result<Self> {
+        let mut rounds = Self {
+            directory: directory.into(),
+            stem: session.map_or("shell".into(), |session| digest(session.as_str())),
+            last: Round::default(),
+        };
         let saved: Option<Round> = storage::load(&rounds.file()).await?.noting(notices);
         let is_current =
             |round: &Round| session.is_some() || time::now_ms().saturating_sub(round.at_ms) < SHELL_SESSION_MS;

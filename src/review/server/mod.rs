@@ -16,7 +16,7 @@ use super::request::{Caller, Extension, Outcome, Request};
 use crate::sys::server::Server;
 use crate::sys::task::{Task, Tasks};
 use crate::sys::{env, random};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Dropping the future closes the review and frees its port. The draft stays on disk.
 pub async fn serve(request: Request, caller: Rc<dyn Caller>, extension: Option<Rc<dyn Extension>>) -> Result<Outcome> {
@@ -54,7 +54,7 @@ async fn listen(configured: u16) -> Result<Server> {
             .map_err(|_| Error::new(format!("SIGNOFF_PORT must be a number up to 65535, not `{text}`.")))?,
         None => configured,
     };
-    Server::listen(port).await.map_err(|error| match error.is("EADDRINUSE") {
+    Server::listen(port).await.map_err(|error| match error.is(ErrorKind::AddressInUse) {
         true => Error::new(format!(
             "Port {port} is in use. Finish the review that has it, or set SIGNOFF_PORT or the option review.port to another (0 takes any free one)."
         )),

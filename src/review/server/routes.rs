@@ -3,15 +3,14 @@
 use std::rc::Rc;
 
 use super::guard;
-use super::state::{CONFLICT, ReviewState};
+use super::state::ReviewState;
 use crate::review::api::{Failure, Side};
 use crate::review::file::{ReviewFile, image_type};
 use crate::review::revision::Revision;
 use crate::sys::server::HttpRequest;
 use crate::sys::{Bytes, fs, pace, path, random, shim};
-use crate::{Error, Result, USAGE};
+use crate::{Error, ErrorKind, Result};
 
-const NOT_FOUND: &str = "not_found";
 const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_ASSET_BYTES: usize = 16 << 20;
 const MAX_FILES_AT_ONCE: usize = 50;
@@ -71,18 +70,25 @@ async fn answer(review: &ReviewState, route: &str, request: &HttpRequest) -> Res
         ("GET", "api/lines") => send_lines(&*revision(review, request)?, request)?,
         ("GET", "api/image") => send_image(&*revision(review, request)?, request)?,
         ("GET", _) if !route.contains('/') => send_asset(route, request).await?,
-        (method, _) => return Err(Error::new(format!("There is no route {method} {route}.")).with_code(NOT_FOUND)),
+        (method, _) => {
+            return Err(Error::new(format!("There is no route {method} {route}.")).with_kind(ErrorKind::NotFound));
+        }
     }
     Ok(())
 }
 
 fn wrong_address() -> Error {
-    Error::new("There is no review at this address. Use the whole link that was shown.").with_code(NOT_FOUND)
+    Error::new("There is no review at this address. Use the whole link that was shown.").with_kind(ErrorKind::NotFound)
 }
 
 fn fail(request: &HttpRequest, error: &Error) {
-    let statuses = [(USAGE, 400), (NOT_FOUND, 404), (CONFLICT, 409), (fs::TOO_LARGE, 413)];
-    let status = statuses.iter().find(|(code, _)| error.is(code)).map_or(500, |(_, status)| *status);
+    let status = match error.kind() {
+        ErrorKind::Usage => 400,
+        ErrorKind::NotFound => 404,
+        ErrorKind::Conflict => 409,
+        ErrorKind::TooLarge => 413,
+        _ => 500,
+    };
     request.respond_json(status, &Failure { error: error.to_string(), undelivered: None });
 }
 
@@ -90,7 +96,7 @@ fn revision(review: &ReviewState, request: &HttpRequest) -> Result<Rc<Revision>>
     let revision = review.revision();
     match request.query("revision") {
         Some(asked) if asked != revision.number.to_string() => {
-            Err(Error::new("The files have been read again since.").with_code(CONFLICT))
+            Err(Error::new("The files have been read again since.").with_kind(ErrorKind::Conflict))
         }
         _ => Ok(revision),
     }
@@ -98,7 +104,7 @@ fn revision(review: &ReviewState, request: &HttpRequest) -> Result<Rc<Revision>>
 
 fn file<'a>(revision: &'a Revision, id: &str) -> Result<&'a ReviewFile> {
     let found = id.parse().ok().and_then(|id: usize| revision.files.get(id));
-    found.ok_or_else(|| Error::new(format!("There is no file with id `{id}`.")).with_code(NOT_FOUND))
+    found.ok_or_else(|| Error::new(format!("There is no file with id `{id}`.")).with_kind(ErrorKind::NotFound))
 }
 
 async fn send_files(revision: &Revision, request: &HttpRequest) -> Result<()> {
@@ -139,14 +145,14 @@ fn send_image(revision: &Revision, request: &HttpRequest) -> Result<()> {
     let side = if request.query("side").as_deref() == Some("old") { Side::Old } else { Side::New };
     let image = image_type(&source.path).zip(source.version(side).and_then(|version| version.bytes()));
     let (content_type, bytes) =
-        image.ok_or_else(|| Error::new("There is no image on that side.").with_code(NOT_FOUND))?;
+        image.ok_or_else(|| Error::new("There is no image on that side.").with_kind(ErrorKind::NotFound))?;
     request.respond(200, content_type, bytes.clone());
     Ok(())
 }
 
 async fn send_asset(name: &str, request: &HttpRequest) -> Result<()> {
     let name = if name.is_empty() { "index.html" } else { name };
-    let missing = || Error::new(format!("The page has no file {name}.")).with_code(NOT_FOUND);
+    let missing = || Error::new(format!("The page has no file {name}.")).with_kind(ErrorKind::NotFound);
     let content_type = match name.rsplit('.').next() {
         _ if !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => return Err(missing()),
         Some("html") => "text/html; charset=utf-8",
@@ -157,6 +163,10 @@ async fn send_asset(name: &str, request: &HttpRequest) -> Result<()> {
         _ => return Err(missing()),
     };
     let content = fs::read(&path::join(&[&shim::package_directory(), "web", name]), MAX_ASSET_BYTES).await;
-    request.respond(200, content_type, content.map_err(|error| if error.is("ENOENT") { missing() } else { error })?);
+    request.respond(
+        200,
+        content_type,
+        content.map_err(|error| if error.is(ErrorKind::NotFound) { missing() } else { error })?,
+    );
     Ok(())
 }

@@ -16,10 +16,8 @@ use crate::review::{arguments, load};
 use crate::session::ledger;
 use crate::storage::Loaded;
 use crate::sys::{pace, path, server, time};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
-/// The code of the error for a request that comes too late.
-pub const CONFLICT: &str = "conflict";
 const MAX_COMMENTS: usize = 2000;
 const WATCH_MS: u64 = 1500;
 /// In a large repository, looking for changes takes at most one part in this many of the time.
@@ -56,7 +54,7 @@ impl ReviewState {
                 "Comments could not be kept, so the review was not opened (SIGNOFF_STATE_DIR sets where they go)",
             )
         };
-        let rounds = RoundFile::open(&saved_in, request.session.as_deref(), &mut notes).await.map_err(unusable)?;
+        let rounds = RoundFile::open(&saved_in, request.session.as_ref(), &mut notes).await.map_err(unusable)?;
         let revision = Revision::read(1, &request, &load::first_view(&request.subject), &rounds).await?;
         if revision.files.is_empty() {
             return Err(no_changes(&revision));
@@ -95,7 +93,7 @@ impl ReviewState {
     pub fn ensure_undecided(&self) -> Result<()> {
         self.decided
             .get()
-            .map_or(Ok(()), |_| Err(Error::new("This review has already been decided.").with_code(CONFLICT)))
+            .map_or(Ok(()), |_| Err(Error::new("This review has already been decided.").with_kind(ErrorKind::Conflict)))
     }
 
     pub async fn describe(&self) -> api::Review {

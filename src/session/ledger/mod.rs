@@ -18,7 +18,7 @@ pub use self::check::*;
 pub use self::tree::*;
 use crate::Result;
 use crate::host::{Host, Level};
-use crate::model::Decision;
+use crate::model::{Decision, SessionId};
 use crate::storage::{self, Loaded, Stored};
 use crate::sys::{env, path};
 
@@ -60,17 +60,17 @@ pub fn sessions_directory() -> String {
 }
 
 /// The directory for a session's ledger and logs.
-pub fn session_directory(session: &str) -> String {
+pub fn session_directory(session: &SessionId) -> String {
     let name: String = session.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     path::join(&[&sessions_directory(), &name])
 }
 
 /// Reads a ledger from any process.
-pub async fn load(session: &str) -> Result<Loaded<Ledger>> {
+pub async fn load(session: &SessionId) -> Result<Loaded<Ledger>> {
     storage::load(&file(session)).await
 }
 
-fn file(session: &str) -> String {
+fn file(session: &SessionId) -> String {
     path::join(&[&session_directory(session), "ledger.json"])
 }
 
@@ -78,7 +78,7 @@ fn file(session: &str) -> String {
 pub struct Ledgers {
     host: Rc<dyn Host>,
     editing: Mutex<()>,
-    watchers: RefCell<Vec<mpsc::UnboundedSender<String>>>,
+    watchers: RefCell<Vec<mpsc::UnboundedSender<SessionId>>>,
     pub trees: Trees,
 }
 
@@ -88,19 +88,19 @@ impl Ledgers {
     }
 
     /// The id of each session whose plan, check, review or unsent comments change from now on.
-    pub fn changes(&self) -> mpsc::UnboundedReceiver<String> {
+    pub fn changes(&self) -> mpsc::UnboundedReceiver<SessionId> {
         let (sender, receiver) = mpsc::unbounded();
         self.watchers.borrow_mut().push(sender);
         receiver
     }
 
     /// An empty ledger for a session that has none.
-    pub async fn read(&self, session: &str) -> Result<Ledger> {
+    pub async fn read(&self, session: &SessionId) -> Result<Ledger> {
         self.update(session, |_| ()).await
     }
 
     /// Edits the ledger, and returns it once it is on disk. Edits are made one at a time.
-    pub async fn update(&self, session: &str, edit: impl FnOnce(&mut Ledger)) -> Result<Ledger> {
+    pub async fn update(&self, session: &SessionId, edit: impl FnOnce(&mut Ledger)) -> Result<Ledger> {
         let _editing = self.editing.lock().await;
         let before = self.load(session).await?;
         let mut ledger = before.clone();
@@ -109,12 +109,12 @@ impl Ledgers {
             storage::save(&file(session), &ledger).await?;
         }
         if ledger.verdicts() != before.verdicts() {
-            self.watchers.borrow_mut().retain(|watcher| watcher.unbounded_send(session.into()).is_ok());
+            self.watchers.borrow_mut().retain(|watcher| watcher.unbounded_send(session.clone()).is_ok());
         }
         Ok(ledger)
     }
 
-    async fn load(&self, session: &str) -> Result<Ledger> {
+    async fn load(&self, session: &SessionId) -> Result<Ledger> {
         let mut notices = Vec::new();
         let ledger = load(session).await?.noting(&mut notices);
         for notice in notices {
