@@ -1,40 +1,32 @@
 //! Bytes kept on the JavaScript heap. Wasm memory never shrinks, so bulk data stays out of it.
 
-use js_sys::Uint8Array;
-use wasm_bindgen::JsCast;
-
-use super::js::{Js, args};
+use super::backend::buffer::Buffer;
+use super::backend::crypto;
 use super::pace;
-use super::shim::builtin;
 
 /// Cloning and slicing share the bytes.
-#[derive(Clone)]
-pub struct Bytes(Uint8Array);
+#[derive(Clone, PartialEq)]
+pub struct Bytes(pub(super) Buffer);
 
 impl Bytes {
-    pub(super) fn from_js(value: Js) -> Self {
-        Self(value.0.dyn_into().unwrap_or_else(|other| Uint8Array::new(&other)))
-    }
-
     pub fn concat(parts: &[Bytes]) -> Self {
-        let joined = builtin("node:buffer").get("Buffer").call("concat", args![Js::array(parts)]);
-        Self::from_js(joined.expect("every part is a Uint8Array"))
+        Self(Buffer::concat(parts.iter().map(|part| &part.0)))
     }
 
     /// [`Bytes::concat`] for any amount: it yields to the host between parts.
     pub async fn gather(parts: &[Bytes]) -> Self {
         let [_, _, ..] = parts else { return Self::concat(parts) };
-        let (joined, mut offset) = (Uint8Array::new_with_length(parts.iter().map(|part| part.0.length()).sum()), 0);
+        let (joined, mut offset) = (Buffer::zeroed(parts.iter().map(Self::len).sum()), 0);
         for part in parts {
-            joined.set(&part.0, offset);
-            offset += part.0.length();
+            joined.set(offset, &part.0);
+            offset += part.len();
             pace::yield_if_due().await;
         }
         Self(joined)
     }
 
     pub fn len(&self) -> usize {
-        self.0.length() as usize
+        self.0.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -43,17 +35,13 @@ impl Bytes {
 
     /// A range past the end is cut to fit.
     pub fn slice(&self, range: std::ops::Range<usize>) -> Self {
-        let within = |index: usize| index.min(self.len()) as u32;
-        Self(self.0.subarray(within(range.start), within(range.end)))
+        let end = range.end.min(self.len());
+        Self(self.0.slice(range.start.min(end), end))
     }
 
     /// Frees the memory now, which empties every clone and slice. A flood of output outruns the garbage collector.
     pub fn free(self) {
-        let buffer = Js::from(&self).get("buffer");
-        // Part of a buffer may be part of a pool. Node 20 has no `transfer`, and leaves it to the collector.
-        if buffer.get("byteLength").number() == Some(self.len() as f64) {
-            let _ = buffer.call("transfer", args![0]);
-        }
+        self.0.free();
     }
 
     pub fn to_vec(&self) -> Vec<u8> {
@@ -65,39 +53,28 @@ impl Bytes {
         String::from_utf8(self.to_vec()).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 
-    /// Equal to [`crate::util::text::digest`] of these bytes, computed natively.
+    /// Equal to [`crate::util::text::digest`] of these bytes, computed outside wasm.
     pub fn digest(&self) -> String {
-        let hashed = builtin("node:crypto")
-            .call("createHash", args!["sha256"])
-            .and_then(|hash| hash.call("update", args![self]))
-            .and_then(|hash| hash.call("digest", args!["hex"]));
-        let mut hex = hashed.ok().and_then(|hex| hex.string()).expect("Node and Bun both have sha256");
+        let mut hex = crypto::sha256_hex(&self.0).expect("Node and Bun both have sha256");
         hex.truncate(32);
         hex
     }
 }
 
-impl PartialEq for Bytes {
-    fn eq(&self, other: &Self) -> bool {
-        let order = builtin("node:buffer").get("Buffer").call("compare", args![self, other]);
-        order.is_ok_and(|order| order.number() == Some(0.0))
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self(Buffer::copy_of(bytes))
     }
 }
 
-impl From<&[u8]> for Bytes {
-    fn from(bytes: &[u8]) -> Self {
-        Self(Uint8Array::from(bytes))
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        bytes.as_slice().into()
     }
 }
 
 impl From<&str> for Bytes {
     fn from(text: &str) -> Self {
         text.as_bytes().into()
-    }
-}
-
-impl From<&Bytes> for Js {
-    fn from(bytes: &Bytes) -> Self {
-        Js(bytes.0.clone().into())
     }
 }

@@ -1,5 +1,5 @@
 //! A JavaScript value whose shape is probed rather than trusted: reading never throws, and a
-//! call that throws is an `Err`. For `sys` and `host` only.
+//! call that throws is an `Err`. For the host adapters; Node has declared bindings in `sys::node`.
 
 use js_sys::{Array, Function, Object, Promise, Reflect};
 use serde::Serialize;

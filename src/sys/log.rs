@@ -13,7 +13,7 @@ pub fn location() -> String {
 pub fn warn(message: impl std::fmt::Display) {
     let line = format!("{} {message}\n", time::iso(time::now_ms()));
     // There is nowhere left to report that the log cannot be written.
-    wasm_bindgen_futures::spawn_local(async move { drop(append(&line).await) });
+    super::backend::spawn(async move { drop(append(&line).await) });
 }
 
 async fn append(line: &str) -> Result<()> {

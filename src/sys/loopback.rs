@@ -4,16 +4,14 @@
 //! requests, token and all, to a proxy named in the environment.
 
 use super::Bytes;
-use super::js::args;
-use super::shim::{Owned, builtin};
+use super::backend::net::Socket;
 use super::stream::Reader;
 use crate::{Error, Result};
 
 /// POSTs `body` as JSON, or GETs without one. Any status is an answer, given with its text.
 pub async fn request(port: u16, path: &str, token: &str, body: Option<&str>, limit: usize) -> Result<(u16, String)> {
-    let socket = builtin("node:net").call("connect", args![port, "127.0.0.1"])?;
-    let _open = Owned::new(socket.bind("destroy", &[]));
-    let mut reader = Reader::new(socket.clone());
+    let (socket, source) = Socket::connect("127.0.0.1", port)?;
+    let mut reader = Reader(source);
     let (method, body) = body.map_or(("GET", ""), |body| ("POST", body));
     // An answer to HTTP/1.0 is never chunked.
     let request = format!(
@@ -21,7 +19,7 @@ pub async fn request(port: u16, path: &str, token: &str, body: Option<&str>, lim
          content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
         body.len()
     );
-    socket.call("write", args![request])?;
+    socket.write(&request)?;
     let mut received = Vec::new();
     loop {
         let piece = reader.next().await?;

@@ -1,4 +1,7 @@
-//! Node's facilities behind typed wrappers. Dropping a wrapper releases what it holds.
+//! The operating system behind typed wrappers. Dropping a wrapper releases what it holds.
+//!
+//! The modules here are written once, above a backend: `node` in the product, and `native` in the library's tests.
+//! The two backends have the same modules and signatures.
 
 mod bytes;
 pub mod env;
@@ -8,6 +11,8 @@ pub mod fs;
 pub mod js;
 pub mod log;
 pub mod loopback;
+#[cfg_attr(test, allow(dead_code))]
+mod node;
 pub mod pace;
 pub mod path;
 pub mod process;
@@ -20,3 +25,4 @@ pub mod task;
 pub mod time;
 
 pub use bytes::Bytes;
+use node as backend;

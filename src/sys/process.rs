@@ -1,13 +1,13 @@
 //! Child processes, started with argument lists. Dropping a child kills it.
 
-use futures::future::{FutureExt, LocalBoxFuture, Shared};
-use serde_json::json;
+use std::collections::BTreeMap;
 
-use super::events::{Events, ignore_errors};
-use super::js::{Js, args};
-use super::shim::{Owned, builtin};
+use futures::FutureExt;
+
+use super::backend::child_process::{self, KillOnDrop, Process};
+use super::env::{self, Environment};
 use super::stream::Reader;
-use super::{Bytes, env, pace};
+use super::{Bytes, pace};
 use crate::Result;
 
 /// Whoever has these can drive the host or its session, so no child inherits them.
@@ -24,7 +24,9 @@ pub struct Command {
     program: String,
     arguments: Vec<String>,
     directory: Option<String>,
-    environment: Vec<(String, Option<String>)>,
+    inherited: Environment,
+    /// Applied in order. `None` removes the variable.
+    overrides: Vec<(String, Option<String>)>,
     empty_environment: bool,
     own_group: bool,
     piped_stdin: bool,
@@ -46,14 +48,19 @@ impl Command {
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
-        self.environment.push((name.into(), Some(value.into())));
+        self.overrides.push((name.into(), Some(value.into())));
         self
     }
 
     /// Does not inherit this variable. [`Command::env`] can still set it, before or after.
     pub fn without_env(mut self, name: &str) -> Self {
-        self.environment.insert(0, (name.into(), None));
+        self.overrides.insert(0, (name.into(), None));
         self
+    }
+
+    /// Inherits `environment` in place of the process's, and looks the program up on its `PATH`.
+    pub fn inheriting(self, environment: &Environment) -> Self {
+        Self { inherited: environment.clone(), ..self }
     }
 
     /// Inherits no variable.
@@ -76,48 +83,44 @@ impl Command {
         Self { verbatim: true, ..self }
     }
 
-    fn start(&self, stdio: [&str; 3], detached: bool) -> Result<Js> {
-        let environment = Js::object(&[]);
-        if !self.empty_environment {
-            Js::global("Object").call("assign", args![&environment, env::process().get("env")])?;
-            NEVER_INHERITED.iter().for_each(|name| environment.delete(name));
-        }
-        for (name, value) in &self.environment {
-            match value {
-                Some(value) => environment.set(name, value),
-                None => environment.delete(name),
+    fn variables(&self) -> BTreeMap<String, String> {
+        let is_same_name = env::name_equality();
+        let mut variables = if self.empty_environment { BTreeMap::new() } else { self.inherited.to_map() };
+        variables.retain(|name, _| !NEVER_INHERITED.iter().any(|secret| is_same_name(name, secret)));
+
+        for (name, value) in &self.overrides {
+            variables.retain(|other, _| !is_same_name(other, name));
+            if let Some(value) = value {
+                variables.insert(name.clone(), value.clone());
             }
         }
-        let options = Js::from(json!({
-            "stdio": stdio, "detached": detached, "windowsHide": true, "windowsVerbatimArguments": self.verbatim,
-        }));
-        options.set("env", environment);
-        self.directory.iter().for_each(|directory| options.set("cwd", directory));
-        builtin("node:child_process").call("spawn", args![&self.program, Js::array(&self.arguments), options])
+        variables
     }
 
-    /// A program that is missing shows as an error with code `ENOENT`, here or from [`Child::wait`].
+    fn request(&self) -> SpawnRequest<'_> {
+        SpawnRequest {
+            program: &self.program,
+            arguments: &self.arguments,
+            directory: self.directory.as_deref(),
+            variables: self.variables(),
+            own_group: self.own_group,
+            piped_stdin: self.piped_stdin,
+            verbatim: self.verbatim,
+        }
+    }
+
+    /// A program that is missing shows as an error of kind `NotFound`, here or from [`Child::wait`].
     pub fn spawn(&self) -> Result<Child> {
-        let stdin = if self.piped_stdin { "pipe" } else { "ignore" };
-        let process = self.start([stdin, "pipe", "pipe"], self.own_group && !env::is_windows())?;
-        [&process, &process.get("stdin")].into_iter().for_each(ignore_errors);
-        let pipes = ["stdin", "stdout", "stderr"].map(|name| Owned::new(process.get(name).bind("destroy", &[])));
-        let handle = Handle { exit: exit_of(&process), process: process.clone(), own_group: self.own_group };
-        Ok(Child {
-            stdout: Reader::new(process.get("stdout")),
-            stderr: Reader::new(process.get("stderr")),
-            _alive: Owned::new(handle.killer("SIGKILL")),
-            _pipes: pipes,
-            handle,
-        })
+        let (process, [stdout, stderr], guard) = child_process::spawn(&self.request())?;
+        Ok(Child { stdout: Reader(stdout), stderr: Reader(stderr), handle: Handle(process), _guard: guard })
     }
 
     /// Runs to the end. More than `limit` bytes on stdout is an error.
-    pub async fn output(&self, input: Option<&str>, limit: usize) -> Result<Output> {
+    pub async fn output(&self, input: Option<Bytes>, limit: usize) -> Result<Output> {
         pace::yield_if_due().await;
         let mut child = Self { piped_stdin: input.is_some(), ..self.clone() }.spawn()?;
         if let Some(input) = input {
-            child.write(input);
+            child.handle.0.write(&input.0);
             child.close_stdin();
         }
         let stderr = child.stderr.read_start(MAX_STDERR).map(Ok);
@@ -127,18 +130,20 @@ impl Command {
 
     /// Starts a program that belongs to the user, such as their browser, and lets go of it.
     pub fn launch(&self) -> Result<()> {
-        let process = self.start(["ignore"; 3], true)?;
-        ignore_errors(&process);
-        process.call("unref", &[]).map(drop)
+        child_process::launch(&self.request())
     }
 }
 
-fn exit_of(process: &Js) -> Shared<LocalBoxFuture<'static, Result<Exit>>> {
-    let events = Events::new(process, &["exit", "error"], |name, [first, signal]| match name {
-        "exit" => Ok(Exit { code: first.number().map(|code| code as i32), signal: signal.string() }),
-        _ => Err(first.into_error()),
-    });
-    events.first().boxed_local().shared()
+/// A [`Command`] as a backend takes it.
+pub(super) struct SpawnRequest<'a> {
+    pub program: &'a str,
+    pub arguments: &'a [String],
+    pub directory: Option<&'a str>,
+    /// The child's whole environment.
+    pub variables: BTreeMap<String, String>,
+    pub own_group: bool,
+    pub piped_stdin: bool,
+    pub verbatim: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -164,8 +169,7 @@ pub struct Child {
     pub stderr: Reader,
     /// Apart from the streams, so that one can wait while they are being read.
     pub handle: Handle,
-    _alive: Owned,
-    _pipes: [Owned; 3],
+    _guard: KillOnDrop,
 }
 
 impl Child {
@@ -174,7 +178,7 @@ impl Child {
     }
 
     pub fn close_stdin(&self) {
-        let _ = self.handle.process.get("stdin").call("end", &[]);
+        self.handle.0.close_stdin();
     }
 
     pub async fn wait(&self) -> Result<Exit> {
@@ -183,41 +187,25 @@ impl Child {
 }
 
 #[derive(Clone)]
-pub struct Handle {
-    process: Js,
-    own_group: bool,
-    exit: Shared<LocalBoxFuture<'static, Result<Exit>>>,
-}
+pub struct Handle(Process);
 
 impl Handle {
     pub fn pid(&self) -> Option<u32> {
-        self.process.get("pid").number().map(|pid| pid as u32)
+        self.0.pid()
     }
 
     /// Writes to the child's input. A child that no longer reads shows in its exit, not here.
     pub fn write(&self, input: &str) {
-        let _ = self.process.get("stdin").call("write", args![input]);
+        self.0.write(&Bytes::from(input).0);
     }
 
     /// Resolves when the child itself has exited. Its own children may still hold its output open.
     pub async fn wait(&self) -> Result<Exit> {
-        self.exit.clone().await
+        self.0.wait().await
     }
 
     /// Sends `SIGTERM`, `SIGKILL`, … to the child, or to its group if it has its own.
     pub fn signal(&self, signal: &str) {
-        let _ = self.killer(signal).invoke(&[]);
-    }
-
-    fn killer(&self, signal: &str) -> Js {
-        match self.pid().filter(|_| self.own_group) {
-            None => self.process.bind("kill", args![signal]),
-            Some(pid) if env::is_windows() => {
-                let arguments = json!(["/PID", pid.to_string(), "/T", "/F"]);
-                let options = json!({ "windowsHide": true });
-                builtin("node:child_process").bind("execFile", args!["taskkill", arguments, options])
-            }
-            Some(pid) => env::process().bind("kill", args![-f64::from(pid), signal]),
-        }
+        self.0.signal(signal);
     }
 }

@@ -2,13 +2,10 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::Bytes;
-use super::js::args;
-use super::shim::builtin;
+use super::backend::crypto;
 
 pub fn bytes(count: u16) -> Vec<u8> {
-    let random = builtin("node:crypto").call("randomBytes", args![count]);
-    Bytes::from_js(random.expect("the system has a random source")).to_vec()
+    crypto::random_bytes(count).expect("the system has a random source")
 }
 
 /// `count` random bytes, in letters that are safe in a URL.

@@ -1,46 +1,15 @@
-//! Reading a Node stream at our own pace, so that a fast writer waits instead of filling memory.
-
-use std::task::Poll;
-
-use futures::StreamExt;
+//! Reading a stream at our own pace, so that a fast writer waits instead of filling memory.
 
 use super::Bytes;
-use super::events::{Events, ignore_errors};
-use super::js::Js;
+use super::backend::stream::Source;
 use crate::{Error, ErrorKind, Result};
 
-pub struct Reader {
-    stream: Js,
-    /// `None` for more to read, else how the stream has ended.
-    events: Events<Option<Result<()>>>,
-    end: Option<Result<()>>,
-}
+pub struct Reader(pub(super) Source);
 
 impl Reader {
-    pub(super) fn new(stream: Js) -> Self {
-        ignore_errors(&stream);
-        let events = Events::new(&stream, &["readable", "end", "close", "error"], |name, [error, _]| match name {
-            "readable" => None,
-            "error" => Some(Err(error.into_error())),
-            _ => Some(Ok(())),
-        });
-        // A program that could not start has no streams.
-        Self { end: stream.is_absent().then_some(Ok(())), stream, events }
-    }
-
     /// The next piece, or `None` at the end. Dropping this future loses nothing.
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
-        std::future::poll_fn(|context| {
-            while let Poll::Ready(Some(end)) = self.events.poll_next_unpin(context) {
-                self.end = self.end.take().into_iter().chain(end).reduce(Result::and);
-            }
-            match (self.stream.call("read", &[]), &mut self.end) {
-                (Ok(piece), _) if !piece.is_absent() => Poll::Ready(Ok(Some(Bytes::from_js(piece)))),
-                (_, Some(end)) => Poll::Ready(std::mem::replace(end, Ok(())).map(|()| None)),
-                (_, None) => Poll::Pending,
-            }
-        })
-        .await
+        Ok(self.0.next().await?.map(Bytes))
     }
 
     /// Everything up to the end, unless that is more than `limit` bytes.

@@ -16,7 +16,7 @@ impl Task {
 
     fn spawn_boxed(work: LocalBoxFuture<'static, ()>) -> Self {
         let (work, handle) = abortable(work);
-        wasm_bindgen_futures::spawn_local(work.map(drop));
+        super::backend::spawn(work.map(drop));
         Self(handle)
     }
 }

@@ -1,27 +1,21 @@
 //! The clock. The loader unrefs timers, so no wait keeps a process alive.
 
-use gloo_timers::future::TimeoutFuture;
-
+use super::backend::clock;
 use crate::util::concurrent::within;
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {
-    js_sys::Date::now() as u64
+    clock::now_ms()
 }
 
 /// `2026-09-20T22:09:37.121Z`
 pub fn iso(ms: u64) -> String {
     const LAST_VALID_DATE: u64 = 8_640_000_000_000_000;
-    js_sys::Date::new(&(ms.min(LAST_VALID_DATE) as f64).into()).to_iso_string().into()
+    clock::iso(ms.min(LAST_VALID_DATE))
 }
 
-pub async fn sleep(ms: u64) {
-    // A longer delay would fire at once.
-    const LONGEST: u64 = i32::MAX as u64;
-    for _ in 0..ms / LONGEST {
-        TimeoutFuture::new(LONGEST as u32).await;
-    }
-    TimeoutFuture::new((ms % LONGEST) as u32).await;
+pub fn sleep(ms: u64) -> impl Future<Output = ()> {
+    clock::sleep(ms)
 }
 
 /// The future's output, or `None` (and the future dropped) if it takes longer than `ms`.

@@ -48,7 +48,7 @@ impl Git {
     /// Runs git, whatever its exit code.
     pub async fn attempt(&self, arguments: &[&str], input: Option<&str>) -> Result<Output> {
         let name = format!("git {}", arguments.first().unwrap_or(&""));
-        match time::timeout(TIMEOUT_MS, self.command(arguments).output(input, MAX_OUTPUT)).await {
+        match time::timeout(TIMEOUT_MS, self.command(arguments).output(input.map(Bytes::from), MAX_OUTPUT)).await {
             None => Err(Error::new(format!("{name} did not finish in {} seconds.", TIMEOUT_MS / 1000))),
             Some(Err(error)) if error.is(ErrorKind::NotFound) => {
                 Err(Error::new("git was not found. Install it, and put it on the PATH."))
