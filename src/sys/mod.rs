@@ -11,6 +11,9 @@ pub mod fs;
 pub mod js;
 pub mod log;
 pub mod loopback;
+#[cfg(test)]
+pub mod native;
+// Native tests still compile the host adapters, which use a part of it.
 #[cfg_attr(test, allow(dead_code))]
 mod node;
 pub mod pace;
@@ -25,4 +28,7 @@ pub mod task;
 pub mod time;
 
 pub use bytes::Bytes;
+#[cfg(test)]
+use native as backend;
+#[cfg(not(test))]
 use node as backend;
