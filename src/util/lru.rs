@@ -1,27 +1,22 @@
 //! Something per session, for a process that sees any number of sessions.
 
-use std::collections::BTreeMap;
+use lru::LruCache;
 
 pub const LIMIT: usize = 256;
 
 /// A map that drops what has not been used for longest.
-pub struct LruMap<T> {
-    entries: BTreeMap<String, (u64, T)>,
-    uses: u64,
-}
+pub struct LruMap<T>(LruCache<String, T>);
 
 impl<T> Default for LruMap<T> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), uses: 0 }
+        // A bounded cache would also evict entries that are in use.
+        Self(LruCache::unbounded())
     }
 }
 
 impl<T> LruMap<T> {
     pub fn get(&mut self, session: &str) -> Option<&mut T> {
-        self.uses += 1;
-        let (used, value) = self.entries.get_mut(session)?;
-        *used = self.uses;
-        Some(value)
+        self.0.get_mut(session)
     }
 
     pub fn insert(&mut self, session: &str, value: T) {
@@ -30,20 +25,21 @@ impl<T> LruMap<T> {
 
     /// [`LruMap::insert`], which drops nothing that `is_in_use`.
     pub fn insert_sparing(&mut self, session: &str, value: T, is_in_use: impl Fn(&T) -> bool) {
-        self.uses += 1;
-        self.entries.insert(session.into(), (self.uses, value));
-        if self.entries.len() > LIMIT {
-            let oldest = self.entries.values().filter(|(_, value)| !is_in_use(value)).map(|(used, _)| *used).min();
-            self.entries.retain(|_, (used, _)| Some(*used) != oldest);
+        self.0.put(session.into(), value);
+        if self.0.len() > LIMIT
+            && let Some((oldest, _)) = self.0.iter().rfind(|(_, value)| !is_in_use(value))
+        {
+            self.0.pop(&oldest.clone());
         }
     }
 
     pub fn remove(&mut self, session: &str) -> Option<T> {
-        self.entries.remove(session).map(|(_, value)| value)
+        self.0.pop(session)
     }
 
+    /// The most recently used first.
     pub fn iter(&self) -> impl Iterator<Item = (&String, &T)> {
-        self.entries.iter().map(|(session, (_, value))| (session, value))
+        self.0.iter()
     }
 }
 
