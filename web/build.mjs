@@ -25,6 +25,12 @@ writeFileSync(path.join(outdir, "index.html"), html);
 copyFileSync(path.join(web, "icon.svg"), path.join(outdir, "icon.svg"));
 copyFileSync(path.join(modules, "@pierre/highlights/dist/highlights.wasm"), path.join(outdir, "syntax.wasm"));
 
-const bundled = ["preact/LICENSE", "@tanstack/virtual-core/LICENSE", "@pierre/highlights/LICENSE.md"];
+const bundled = [
+  "preact/LICENSE",
+  "@preact/signals/LICENSE",
+  "@preact/signals-core/LICENSE",
+  "@tanstack/virtual-core/LICENSE",
+  "@pierre/highlights/LICENSE.md",
+];
 const licenses = bundled.map((file) => `${path.dirname(file)}\n\n${readFileSync(path.join(modules, file), "utf8")}`);
 writeFileSync(path.join(outdir, "LICENSES.txt"), licenses.join("\n\n"));

@@ -1,14 +1,16 @@
 // The syntax colours of rows, asked for once a file is drawn.
+import { signal } from "@preact/signals";
 import type { File, Row } from "../api";
-import { type Body, update } from "../state/store";
+import type { Body } from "../state/store";
 import { highlight } from "../syntax/client";
 import type { Span } from "../syntax/protocol";
 import { runsOf } from "./parts";
 
-const spans = new WeakMap<Row, Span[]>();
+/** The map is too large to copy, so it gets a new wrapper to tell its readers of a change. */
+const known = signal({ spans: new WeakMap<Row, Span[]>() });
 const asked = new WeakSet<Body>();
 
-export const coloursOf = (row: Row) => spans.get(row);
+export const coloursOf = (row: Row) => known.value.spans.get(row);
 
 export async function colour(file: File, body: Body) {
   if (asked.has(body) || file.content === "symlink" || file.content === "submodule") return;
@@ -20,8 +22,9 @@ export async function colour(file: File, body: Body) {
   ]);
   const texts = blocks.map((rows) => rows.map(({ text }) => text));
   const coloured = await highlight(file.path, texts);
+  const { spans } = known.value;
   for (const [block, rows] of blocks.entries()) {
     for (const [index, row] of rows.entries()) spans.set(row, coloured[block]?.[index] ?? []);
   }
-  update({});
+  known.value = { spans };
 }

@@ -2,7 +2,7 @@
 import type { File, Lines, Placed, Row, Side } from "../api";
 import { commentsOn, isFolded, keyOf } from "../state/comments";
 import { hasLines, isSplit, shownFiles } from "../state/files";
-import { type Body, derived, sameItems, state } from "../state/store";
+import { type Body, derived, state } from "../state/store";
 import { around, type Gap, pairUp, partsOf } from "./parts";
 
 /** In one column, `old` and `new` are the same row, or one is null. */
@@ -26,6 +26,9 @@ export const estimateHeight = (item: Item) =>
   item.kind === "loading" ? Math.max(2, item.file.rows) * LINE_HEIGHT : HEIGHTS[item.kind];
 
 export const lineOn = (item: LineItem, side: Side) => item[side]?.[side] ?? null;
+
+const sameItems = (a: readonly unknown[], b: readonly unknown[]) =>
+  a.length === b.length && a.every((item, index) => item === b[index]);
 
 const cache = new WeakMap<File, { inputs: unknown[]; items: FileItem[] }>();
 
@@ -100,10 +103,7 @@ function lineItems(file: File, body: Body, split: boolean, unplaced: Set<Placed>
   return items;
 }
 
-const itemsByFile = derived(
-  () => [shownFiles(), state.bodies, state.folded, state.draft, state.pending, state.split, state.narrow],
-  (files, ..._others) => files.map(itemsOf),
-);
+const itemsByFile = derived(() => shownFiles().map(itemsOf));
 
 function flatten(groups: FileItem[][]) {
   const items = [OVERVIEW];

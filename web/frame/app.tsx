@@ -6,7 +6,7 @@ import { DocumentView } from "../document/view";
 import { Button } from "../parts/controls";
 import { undoDiscard } from "../state/comments";
 import { currentFile, isDiff, renderedFile } from "../state/files";
-import { state, type Toast, update, useStore } from "../state/store";
+import { state, type Toast, update } from "../state/store";
 import { describePlace } from "../words";
 import { Alerts } from "./alerts";
 import { AskSlot } from "./ask-slot";
@@ -20,7 +20,6 @@ import { Toolbar } from "./toolbar";
 const TOAST_MS = 10_000;
 
 export function App() {
-  useStore();
   const { review, theme, ending, dialog } = state;
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = theme;

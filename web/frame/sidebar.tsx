@@ -98,14 +98,14 @@ function List<Item extends { key: string }>(props: {
   );
 }
 
-const totals = derived(
-  () => [state.review.files, viewedPaths()],
-  (files, viewed) => ({
+const totals = derived(() => {
+  const [files, viewed] = [state.review.files, viewedPaths()];
+  return {
     additions: files.reduce((sum, file) => sum + file.additions, 0),
     deletions: files.reduce((sum, file) => sum + file.deletions, 0),
     viewed: files.filter(({ path }) => viewed.has(path)).length,
-  }),
-);
+  };
+});
 
 function FileTree() {
   const [closed, setClosed] = useState<string[]>([]);

@@ -9,36 +9,30 @@ export const keyOf = ({ comment, round }: Placed) => `${round ?? "draft"} ${comm
 
 /** Earlier rounds' comments and the draft's. */
 export const allComments = derived(
-  () => [state.review.earlier, draftComments()],
-  (earlier, draft) => new Map([...earlier, ...draft].map((placed) => [keyOf(placed), placed])),
+  () => new Map([...state.review.earlier, ...draftComments()].map((placed) => [keyOf(placed), placed])),
 );
 
-const byFile = derived(
-  () => [allComments()],
-  (comments) => {
-    const groups = new Map<number | null, Placed[]>();
-    for (const placed of comments.values()) {
-      const group = groups.get(placed.file) ?? [];
-      groups.set(placed.file, group);
-      group.push(placed);
-    }
-    return groups;
-  },
-);
+const byFile = derived(() => {
+  const groups = new Map<number | null, Placed[]>();
+  for (const placed of allComments().values()) {
+    const group = groups.get(placed.file) ?? [];
+    groups.set(placed.file, group);
+    group.push(placed);
+  }
+  return groups;
+});
 
 const NONE: Placed[] = [];
 
 /** For null: general comments, and those on files that are not in this view. */
 export const commentsOn = (file: File | null) => byFile().get(file?.id ?? null) ?? NONE;
 
-export const commentsInOrder = derived(
-  () => [allComments(), listedFiles()],
-  (comments, files) => {
-    const ranks = new Map(files.map(({ id }, index) => [id, index]));
-    const rank = ({ file }: Placed) => (file === null ? -1 : (ranks.get(file) ?? files.length));
-    return [...comments.values()].sort((a, b) => rank(a) - rank(b) || (a.lines?.end ?? 0) - (b.lines?.end ?? 0));
-  },
-);
+export const commentsInOrder = derived(() => {
+  const files = listedFiles();
+  const ranks = new Map(files.map(({ id }, index) => [id, index]));
+  const rank = ({ file }: Placed) => (file === null ? -1 : (ranks.get(file) ?? files.length));
+  return [...allComments().values()].sort((a, b) => rank(a) - rank(b) || (a.lines?.end ?? 0) - (b.lines?.end ?? 0));
+});
 
 export function isFolded(file: File) {
   if (!isDiff()) return false;

@@ -14,19 +14,17 @@ const commentKey = (id: string) => `comment ${id}`;
 const savedComment = (id: string) => state.draft.comments.find(({ comment }) => comment.id === id);
 
 /** Those being written too, even if still empty. */
-export const draftComments = derived(
-  () => [state.draft, state.pending, state.review.files],
-  (draft, pending, _files) => {
-    const comments = new Map(draft.comments.map((placed) => [placed.comment.id, placed]));
-    for (const { edit } of pending.values()) {
-      if (edit.type === "delete") comments.delete(edit.id);
-      if (edit.type !== "put") continue;
-      const { comment } = edit;
-      comments.set(comment.id, { ...(comments.get(comment.id) ?? placeWhereWritten(comment)), comment });
-    }
-    return [...comments.values()].filter(({ comment }) => comment.typing || !isBlank(comment));
-  },
-);
+export const draftComments = derived(() => {
+  const { draft, pending } = state;
+  const comments = new Map(draft.comments.map((placed) => [placed.comment.id, placed]));
+  for (const { edit } of pending.values()) {
+    if (edit.type === "delete") comments.delete(edit.id);
+    if (edit.type !== "put") continue;
+    const { comment } = edit;
+    comments.set(comment.id, { ...(comments.get(comment.id) ?? placeWhereWritten(comment)), comment });
+  }
+  return [...comments.values()].filter(({ comment }) => comment.typing || !isBlank(comment));
+});
 
 function placeWhereWritten(comment: Comment): Placed {
   const file = fileByPath(comment.anchor?.path)?.id ?? null;
@@ -36,16 +34,14 @@ function placeWhereWritten(comment: Comment): Placed {
 /** What a decision would send. */
 export const writtenComments = () => draftComments().flatMap(({ comment }) => (isBlank(comment) ? [] : comment));
 
-export const viewedPaths = derived(
-  () => [state.draft, state.pending],
-  (draft, pending) => {
-    const paths = new Set(draft.viewed);
-    for (const { edit } of pending.values()) {
-      if (edit.type === "viewed") paths[edit.viewed ? "add" : "delete"](edit.path);
-    }
-    return paths;
-  },
-);
+export const viewedPaths = derived(() => {
+  const { draft, pending } = state;
+  const paths = new Set(draft.viewed);
+  for (const { edit } of pending.values()) {
+    if (edit.type === "viewed") paths[edit.viewed ? "add" : "delete"](edit.path);
+  }
+  return paths;
+});
 
 export const pendingOf = (id: string) => state.pending.get(commentKey(id));
 

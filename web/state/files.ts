@@ -40,24 +40,18 @@ function buildTree(files: File[]): TreeNode[] {
 
 const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
-export const tree = derived(
-  () => [state.review.files, state.filter.trim().toLowerCase()],
-  (files, filter) => buildTree(filter ? files.filter(({ path }) => path.toLowerCase().includes(filter)) : files),
-);
+export const tree = derived(() => {
+  const filter = state.filter.trim().toLowerCase();
+  return buildTree(state.review.files.filter(({ path }) => path.toLowerCase().includes(filter)));
+});
 
 /** The files that pass the filter, in the tree's order. */
-export const listedFiles = derived(
-  () => [tree()],
-  (nodes) => nodes.flatMap(({ file }) => file ?? []),
-);
+export const listedFiles = derived(() => tree().flatMap(({ file }) => file ?? []));
 
-const index = derived(
-  () => [state.review.files],
-  (files) => ({
-    byId: new Map(files.map((file) => [file.id, file])),
-    byPath: new Map(files.map((file) => [file.path, file])),
-  }),
-);
+const index = derived(() => ({
+  byId: new Map(state.review.files.map((file) => [file.id, file])),
+  byPath: new Map(state.review.files.map((file) => [file.path, file])),
+}));
 
 export const fileById = (id: number | null | undefined) => (id == null ? undefined : index().byId.get(id));
 export const fileByPath = (path: string | null | undefined) => (path == null ? undefined : index().byPath.get(path));
@@ -67,10 +61,11 @@ export const isDiff = () => state.review.kind === "diff";
 export const currentFile = () => fileByPath(state.currentPath) ?? (isDiff() ? listedFiles() : state.review.files)[0];
 
 /** A diff shows all its files in one column; documents are shown one at a time. */
-export const shownFiles = derived(
-  () => [isDiff() ? listedFiles() : currentFile()],
-  (shown) => (Array.isArray(shown) ? shown : shown ? [shown] : []),
-);
+export const shownFiles = derived(() => {
+  if (isDiff()) return listedFiles();
+  const file = currentFile();
+  return file ? [file] : [];
+});
 
 export const hasLines = ({ content }: File) => ["text", "markdown", "symlink", "submodule"].includes(content);
 

@@ -1,5 +1,5 @@
-// All that the page knows, in one value. Rows come and go as they scroll, so they keep no state of their own.
-import { useReducer } from "preact/hooks";
+// All that the page knows, as one signal a field. Rows come and go as they scroll, so they keep no state of their own.
+import { batch, computed, signal } from "@preact/signals";
 import type { Anchor, Decision, Draft, DraftEdit, FileBody, Match, Review, Row, Side } from "../api";
 import { type Preferences, readPreferences, storePreferences } from "./preferences";
 
@@ -51,13 +51,13 @@ export type State = Preferences & {
   ending: Ending | null;
 };
 
-export let state: Readonly<State>;
-let redraw = () => {};
+/** A component or a `derived` value that reads a field is run again when that field changes. */
+export const state = {} as Readonly<State>;
 
 export function initialise(review: Review) {
   const narrow = matchMedia("(max-width: 860px)");
   narrow.addEventListener("change", () => update({ narrow: narrow.matches, sidebar: !narrow.matches }));
-  state = {
+  const initial: State = {
     ...readPreferences(),
     review,
     draft: review.draft,
@@ -83,11 +83,20 @@ export function initialise(review: Review) {
     viewError: null,
     ending: review.decided && { decision: review.decided, notes: [] },
   };
+  for (const [name, value] of Object.entries(initial)) {
+    const field = signal(value);
+    Object.defineProperty(state, name, {
+      enumerable: true,
+      get: () => field.value,
+      set: (next) => {
+        field.value = next;
+      },
+    });
+  }
 }
 
 export function update(changes: Partial<State>) {
-  state = { ...state, ...changes };
-  redraw();
+  batch(() => Object.assign(state, changes));
 }
 
 export function prefer(changes: Partial<Preferences>) {
@@ -95,27 +104,11 @@ export function prefer(changes: Partial<Preferences>) {
   storePreferences(state);
 }
 
-/** For the root component, which is drawn again after each update. */
-export function useStore() {
-  const [, bump] = useReducer<number, void>((count) => count + 1, 0);
-  redraw = bump;
+/** A value that is computed again only when something that it has read changes. */
+export function derived<Value>(compute: () => Value) {
+  const result = computed(compute);
+  return () => result.value;
 }
-
-/** A value that is computed again only when its inputs change. */
-export function derived<const Inputs extends readonly unknown[], Value>(
-  read: () => Inputs,
-  compute: (...inputs: Inputs) => Value,
-): () => Value {
-  let last: { inputs: Inputs; value: Value } | undefined;
-  return () => {
-    const inputs = read();
-    if (!last || !sameItems(inputs, last.inputs)) last = { inputs, value: compute(...inputs) };
-    return last.value;
-  };
-}
-
-export const sameItems = (a: readonly unknown[], b: readonly unknown[]) =>
-  a.length === b.length && a.every((item, index) => item === b[index]);
 
 export const withEntry = <Key, Value>(map: ReadonlyMap<Key, Value>, key: Key, value: Value) =>
   new Map(map).set(key, value);
