@@ -5,7 +5,7 @@ use futures::channel::mpsc;
 
 use super::api::{AnswerEvent, Code, Problem, Question, Update};
 use super::bridge::broker::Broker;
-use super::bridge::offer::Link;
+use super::bridge::offer::BridgeTransport;
 use super::bridge::protocol::{BridgeEvent, Modes, Poll, Reply, TAKEN_OVER};
 use super::conversation::Conversation;
 use super::prompt;
@@ -123,7 +123,7 @@ pub struct Shown(u64, super::api::Availability, bool);
 
 /// In one process the bridge is two calls.
 #[async_trait(?Send)]
-impl Link for Hub {
+impl BridgeTransport for Hub {
     async fn poll(&self, poll: &Poll) -> Result<Reply> {
         Ok(self.long_poll(poll).await)
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::config::{Config, ConfigScope, MAX_BYTES, PACKAGE, V1_KEY, V2_KEY};
 use super::jsonc::Document;
-use super::receipt::{self, Blank, Receipt};
+use super::receipt::{self, BlankConfig, Receipt};
 use super::{read_all, stubs};
 use crate::Result;
 use crate::host::program::OpenCode;
@@ -27,7 +27,7 @@ pub async fn install(scope: &ConfigScope, wants_stubs: bool) -> Result<()> {
     };
     let is_v1 = release.as_ref().is_some_and(|release| release.is_v1);
     let mut receipt = Receipt::load(scope).await?.unwrap_or_default();
-    let package = lasting_package(scope).await?;
+    let package = persistent_package(scope).await?;
 
     let options = match repoint(scope, &configs, &package, is_v1, &mut receipt).await? {
         Some(options) => options,
@@ -51,28 +51,28 @@ async fn repoint(
     receipt: &mut Receipt,
 ) -> Result<Option<Value>> {
     for config in configs {
-        let listings = config.listings(receipt.package.as_deref()).await;
-        let Some(listing) = listings.into_iter().find(|listing| listing.is_read_by(is_v1)) else { continue };
-        let is_stale = match &listing.directory {
+        let entries = config.plugin_entries(receipt.package.as_deref()).await;
+        let Some(existing) = entries.into_iter().find(|existing| existing.is_read_by(is_v1)) else { continue };
+        let is_stale = match &existing.directory {
             Some(directory) => fs::real_path(directory).await != fs::real_path(package).await,
             None => false,
         };
         if is_stale {
             let entry = entry(scope, &config.file, package);
-            let text = config.document.replace_string(listing.key, listing.index, &listing.package, &entry)?.text();
+            let text = config.document.replace_string(existing.key, existing.index, &existing.package, &entry)?.text();
             if let Some(blank) =
                 receipt.blank.as_mut().filter(|blank| blank.digest == text::digest(config.document.text()))
             {
                 blank.digest = text::digest(&text);
             }
             Config::write(&config.file, &text).await?;
-            stdio::print(&format!("Changed {} to {entry} in {}", listing.package, config.file));
+            stdio::print(&format!("Changed {} to {entry} in {}", existing.package, config.file));
             receipt.package = Some(entry);
             receipt.save(scope).await?;
         } else {
-            stdio::print(&format!("Already in {}: {}", config.file, listing.package));
+            stdio::print(&format!("Already in {}: {}", config.file, existing.package));
         }
-        return Ok(Some(listing.options().clone()));
+        return Ok(Some(existing.options().clone()));
     }
     Ok(None)
 }
@@ -90,7 +90,7 @@ async fn add(scope: &ConfigScope, configs: &[Config], package: &str, key: &str, 
     receipt.package = Some(entry.clone());
     receipt.keys.extend((!document.has(key)).then(|| key.into()));
     if existing.is_none() || document.is_blank() {
-        receipt.blank = Some(Blank { before: existing.map(|_| document.text()), digest: text::digest(&text) });
+        receipt.blank = Some(BlankConfig { before: existing.map(|_| document.text()), digest: text::digest(&text) });
     }
     receipt.create_directory(&scope.root).await?;
     // First, so that an install that is cut short can still be undone.
@@ -114,11 +114,11 @@ fn entry(scope: &ConfigScope, file: &str, package: &str) -> String {
 /// Where a package that was run from a cache is kept.
 pub fn copy_directory(scope: &ConfigScope) -> String {
     let data = env::var("XDG_DATA_HOME").unwrap_or_else(|| path::join(&[&env::home_directory(), ".local", "share"]));
-    receipt::place(&path::join(&[&data, PACKAGE]), scope)
+    receipt::scope_path(&path::join(&[&data, PACKAGE]), scope)
 }
 
 /// This package's directory, or a copy if `npx`, `bunx` or `dlx` may delete it.
-async fn lasting_package(scope: &ConfigScope) -> Result<String> {
+async fn persistent_package(scope: &ConfigScope) -> Result<String> {
     let package = path::resolve(&shim::package_directory(), ".");
     if !package.split(['/', '\\']).any(|part| part == "_npx" || part == "dlx" || part.starts_with("bunx-")) {
         // pnpm's real path changes with each version; the link in the project does not.

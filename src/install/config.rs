@@ -69,7 +69,7 @@ pub struct Config {
 }
 
 /// An item of a plugin list that names this package.
-pub struct Listing {
+pub struct PluginEntry {
     pub key: &'static str,
     pub index: usize,
     /// As it is written.
@@ -79,7 +79,7 @@ pub struct Listing {
     pub item: Value,
 }
 
-impl Listing {
+impl PluginEntry {
     pub fn options(&self) -> &Value {
         if self.item.is_array() { &self.item[1] } else { &self.item["options"] }
     }
@@ -105,8 +105,8 @@ impl Config {
     }
 
     /// `written` is an entry that we once wrote, whose directory may be gone by now.
-    pub async fn listings(&self, written: Option<&str>) -> Vec<Listing> {
-        let mut listings = Vec::new();
+    pub async fn plugin_entries(&self, written: Option<&str>) -> Vec<PluginEntry> {
+        let mut entries = Vec::new();
         for key in [V2_KEY, V1_KEY] {
             for (index, item) in self.document.items(key).into_iter().enumerate() {
                 let Some(package) = item.as_str().or(item[0].as_str()).or(item["package"].as_str()) else { continue };
@@ -115,12 +115,12 @@ impl Config {
                     Some(directory) => package_name(directory).await,
                     None => None,
                 };
-                if Some(package) == written || name.map_or_else(|| names_us(package), |name| name == PACKAGE) {
-                    listings.push(Listing { key, index, package: package.into(), directory, item });
+                if Some(package) == written || name.map_or_else(|| is_our_package(package), |name| name == PACKAGE) {
+                    entries.push(PluginEntry { key, index, package: package.into(), directory, item });
                 }
             }
         }
-        listings
+        entries
     }
 
     /// Atomic. A link, as into a dotfiles repository, stays a link, and the file keeps its permissions.
@@ -155,7 +155,7 @@ async fn package_name(directory: &str) -> Option<String> {
 }
 
 /// Whether an npm name, a git URL or a path with no manifest is this package.
-pub fn names_us(package: &str) -> bool {
+pub fn is_our_package(package: &str) -> bool {
     let location = package.split('#').next().unwrap_or_default();
     let location = location.trim_end_matches("/index.js").trim_end_matches('/').trim_end_matches("/pkg");
     let last = location.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -178,10 +178,10 @@ mod tests {
             r"C:\npm\node_modules\opencode-signoff",
             "/tmp/opencode-signoff-0.1.0.tgz",
         ] {
-            assert!(names_us(ours), "{ours}");
+            assert!(is_our_package(ours), "{ours}");
         }
         for other in ["opencode-signoff-extras", "@me/opencode-signoff", "/opencode-signoff/other", "-signoff"] {
-            assert!(!names_us(other), "{other}");
+            assert!(!is_our_package(other), "{other}");
         }
     }
 }

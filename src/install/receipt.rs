@@ -17,7 +17,7 @@ pub struct Receipt {
     pub package: Option<String>,
     /// The plugin lists that we added.
     pub keys: Vec<String>,
-    pub blank: Option<Blank>,
+    pub blank: Option<BlankConfig>,
     /// The digest of each stub that we wrote, by its path.
     pub stubs: BTreeMap<String, String>,
     /// The directories that we made, outermost first.
@@ -26,7 +26,7 @@ pub struct Receipt {
 
 /// A configuration file that had no settings before ours. Other files are never copied: they may hold keys.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Blank {
+pub struct BlankConfig {
     /// `None` if there was no file.
     pub before: Option<String>,
     /// Of the file as we left it.
@@ -37,13 +37,13 @@ impl Stored for Receipt {
     const VERSION: u32 = 1;
 }
 
-/// A place that belongs to `scope`, under `parent`.
-pub fn place(parent: &str, scope: &ConfigScope) -> String {
+/// A path that belongs to `scope`, under `parent`.
+pub fn scope_path(parent: &str, scope: &ConfigScope) -> String {
     path::join(&[parent, "installs", &text::digest(&scope.root)])
 }
 
 fn file(scope: &ConfigScope) -> String {
-    format!("{}.json", place(&env::state_directory(), scope))
+    format!("{}.json", scope_path(&env::state_directory(), scope))
 }
 
 impl Receipt {

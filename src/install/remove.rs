@@ -1,7 +1,7 @@
 //! `signoff uninstall`.
 
 use super::config::{Config, ConfigScope};
-use super::receipt::{Blank, Receipt};
+use super::receipt::{BlankConfig, Receipt};
 use super::{add, read_all, stubs};
 use crate::Result;
 use crate::sys::{fs, stdio};
@@ -30,23 +30,23 @@ pub async fn uninstall(scope: &ConfigScope) -> Result<()> {
 }
 
 async fn remove_entries(config: &Config, receipt: &Receipt) -> Result<bool> {
-    let listings = config.listings(receipt.package.as_deref()).await;
-    if listings.is_empty() {
+    let entries = config.plugin_entries(receipt.package.as_deref()).await;
+    if entries.is_empty() {
         return Ok(false);
     }
     let mut document = config.document.clone();
-    for listing in listings.iter().rev() {
-        document = document.remove_item(listing.key, listing.index)?;
-        if receipt.keys.iter().any(|key| key == listing.key) {
-            document = document.remove_if_empty(listing.key)?;
+    for entry in entries.iter().rev() {
+        document = document.remove_item(entry.key, entry.index)?;
+        if receipt.keys.iter().any(|key| key == entry.key) {
+            document = document.remove_if_empty(entry.key)?;
         }
     }
     match receipt.blank.as_ref().filter(|blank| blank.digest == text::digest(config.document.text())) {
-        Some(Blank { before: None, .. }) => fs::remove(&config.file).await?,
-        Some(Blank { before: Some(before), .. }) => Config::write(&config.file, before).await?,
+        Some(BlankConfig { before: None, .. }) => fs::remove(&config.file).await?,
+        Some(BlankConfig { before: Some(before), .. }) => Config::write(&config.file, before).await?,
         None => Config::write(&config.file, &document.text()).await?,
     }
     // Whole, since it may hold options that the user will want again.
-    listings.iter().for_each(|listing| stdio::print(&format!("Removed {} from {}", listing.item, config.file)));
+    entries.iter().for_each(|entry| stdio::print(&format!("Removed {} from {}", entry.item, config.file)));
     Ok(true)
 }

@@ -2,7 +2,7 @@
 
 use super::diff::{self, ChangedFile, Place};
 use super::finding::Finding;
-use super::post::marks::Mark;
+use super::post::marks::FindingMarker;
 use super::post::remark::{Author, Remark, paragraphs};
 use crate::review::api::{Anchor, Comment};
 use crate::util::text::fenced;
@@ -14,7 +14,7 @@ pub fn comment(finding: &Finding, files: &[ChangedFile]) -> Comment {
     let Place { path, side, lines } = finding.place.clone();
     let is_shown = files.iter().any(|file| file.path == path);
     Comment {
-        id: format!("{ID_PREFIX}{}-{}", Mark::of(finding, files), lines.map_or(0, |lines| lines.end)),
+        id: format!("{ID_PREFIX}{}-{}", FindingMarker::of(finding, files), lines.map_or(0, |lines| lines.end)),
         anchor: is_shown.then(|| Anchor { path, side, lines, ..Anchor::default() }),
         body: if is_shown { finding.text() } else { format!("{}: {}", finding.place, finding.text()) },
         replacement: finding.suggestion.clone().filter(|_| is_shown),
@@ -34,7 +34,7 @@ pub fn remark(comment: &Comment, files: &[ChangedFile]) -> Remark {
         label: comment.label.clone(),
         text: paragraphs([comment.body.clone()].into_iter().chain(quote)),
         suggestion: comment.replacement.clone(),
-        mark: comment.id.strip_prefix(ID_PREFIX).and_then(Mark::read),
+        mark: comment.id.strip_prefix(ID_PREFIX).and_then(FindingMarker::read),
         source: Author::Person,
     }
 }

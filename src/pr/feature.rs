@@ -75,7 +75,7 @@ impl PullRequests {
 
     async fn review_pr(&self, call: &CommandCall) -> Result<()> {
         let (host, session) = (&self.services.host, &call.session);
-        if let Some(job) = ci::job::take_up(&self.pool, call) {
+        if let Some(job) = ci::job::requested_work(&self.pool, call) {
             self.ci_job.spawn(job);
             return Ok(());
         }

@@ -17,7 +17,7 @@ pub enum Severity {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Standing {
+pub enum FindingStatus {
     Confirmed,
     NeedsHuman,
     /// No second agent has given a verdict.
@@ -34,18 +34,18 @@ pub struct Finding {
     pub root_cause: String,
     /// What should stand in place of the lines.
     pub suggestion: Option<String>,
-    pub standing: Standing,
+    pub status: FindingStatus,
 }
 
 impl Finding {
     /// `High · security`
     pub fn label(&self) -> String {
-        let standing = match self.standing {
-            Standing::Confirmed => "",
-            Standing::NeedsHuman => " · needs a human",
-            Standing::Unvalidated => " · not validated",
+        let status = match self.status {
+            FindingStatus::Confirmed => "",
+            FindingStatus::NeedsHuman => " · needs a human",
+            FindingStatus::Unvalidated => " · not validated",
         };
-        format!("{:?} · {}{standing}", self.severity, self.lens.name())
+        format!("{:?} · {}{status}", self.severity, self.lens.name())
     }
 
     pub fn text(&self) -> String {

@@ -1,7 +1,7 @@
 //! Values that the tests of several files start from.
 
 use super::diff::{ChangedFile, Place};
-use super::finding::{Finding, Severity, Standing};
+use super::finding::{Finding, FindingStatus, Severity};
 use super::scope::Lens;
 use crate::review::api::{Lines, Side};
 
@@ -31,6 +31,6 @@ pub fn finding(path: &str, start: u32, end: u32) -> Finding {
         body: "It breaks.".into(),
         root_cause: format!("cause {start}"),
         suggestion: None,
-        standing: Standing::Confirmed,
+        status: FindingStatus::Confirmed,
     }
 }

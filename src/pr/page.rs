@@ -9,9 +9,9 @@ use super::draft;
 use super::finding::Reviewed;
 use super::github::{HOW_TO_GIVE_A_TOKEN, PullClient};
 use super::pin::Pinned;
-use super::post::marks::{Latest, Mark, Posted};
+use super::post::marks::{CurrentPosts, EarlierPost, FindingMarker};
 use super::post::remark::{Remark, paragraphs};
-use super::post::submit::Sealed;
+use super::post::submit::SavedPayload;
 use super::post::{Payload, body};
 use crate::feature::Services;
 use crate::host::Level;
@@ -40,7 +40,7 @@ pub async fn expect_to_post(github: &PullClient) -> Result<()> {
     if github.client.token().is_none() {
         return Err(Error::new(format!("Posting needs a GitHub token. {HOW_TO_GIVE_A_TOKEN}")));
     }
-    github.clear_the_way().await
+    github.ensure_no_pending_review().await
 }
 
 /// One run's diff and findings, and where they can go.
@@ -53,7 +53,7 @@ pub struct PullReview {
     /// `None` where no agent has looked.
     pub reviewed: Option<Reviewed>,
     /// What had been posted when the agents began.
-    pub posted: Vec<Posted>,
+    pub posted: Vec<EarlierPost>,
     pub has_tried_to_post: Cell<bool>,
 }
 
@@ -98,17 +98,17 @@ impl PullReview {
         Ok(github)
     }
 
-    pub async fn latest(&self) -> Result<Latest> {
+    pub async fn latest(&self) -> Result<CurrentPosts> {
         let github = self.destination()?;
-        Ok(Latest::new(earlier::posted(github, github.client.login().await.as_deref()).await?, &self.posted))
+        Ok(CurrentPosts::new(earlier::posted(github, github.client.login().await.as_deref()).await?, &self.posted))
     }
 
     /// Posts those of the page's remarks that are not there yet, and returns what to say on the page.
     async fn post_remarks(&self, remarks: Vec<Remark>) -> Result<Vec<String>> {
         let (Pinned { head, files, .. }, reviewed) = (&*self.pinned, self.reviewed.as_ref());
         let findings = reviewed.iter().flat_map(|reviewed| &reviewed.findings);
-        let found: Vec<Mark> = findings.map(|finding| Mark::of(finding, files)).collect();
-        let (fresh, repeats) = self.latest().await?.sort_out(remarks, &found);
+        let found: Vec<FindingMarker> = findings.map(|finding| FindingMarker::of(finding, files)).collect();
+        let (fresh, repeats) = self.latest().await?.partition_unposted(remarks, &found);
         if fresh.is_empty() {
             return Err(Error::new("Nothing was posted, as each of these findings is on the pull request already."));
         }
@@ -127,11 +127,11 @@ impl PullReview {
     /// Posts `payload`, tells the session, and returns the sentence that it was told.
     pub async fn post(&self, payload: Payload) -> Result<String> {
         let github = self.destination()?;
-        let sealed = Sealed::new(payload, &self.pinned, github).await?;
+        let saved = SavedPayload::new(payload, &self.pinned, github).await?;
         futures::try_join!(expect_to_post(github), github.expect_head(&self.pinned.head))
-            .map_err(|error| sealed.kept(error))?;
+            .map_err(|error| saved.add_path_to(error))?;
         self.has_tried_to_post.set(true);
-        let told = format!("Posted the review: {}", sealed.submit(github).await?.url());
+        let told = format!("Posted the review: {}", saved.submit(github).await?.url());
         self.services.host.notice(&self.session, Level::Success, &told).await;
         Ok(told)
     }

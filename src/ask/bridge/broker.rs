@@ -30,8 +30,8 @@ pub struct Broker {
     modes: Modes,
     interruptible: bool,
     /// Until the host's first request, `status` and `modes` are guesses.
-    has_heard: bool,
-    last_heard_ms: u64,
+    has_connected: bool,
+    last_contact_ms: u64,
     is_silent: bool,
     is_closed: bool,
     polls_opened: u64,
@@ -39,7 +39,7 @@ pub struct Broker {
     question: Option<PendingQuestion>,
     /// The command that has not been acknowledged, and when to send it next.
     pending: Option<(BridgeCommand, u64)>,
-    news: Vec<AnswerUpdate>,
+    updates: Vec<AnswerUpdate>,
 }
 
 struct PendingQuestion {
@@ -63,15 +63,15 @@ impl Broker {
             status: Availability::Ready,
             modes,
             interruptible: true,
-            has_heard: false,
-            last_heard_ms: now_ms,
+            has_connected: false,
+            last_contact_ms: now_ms,
             is_silent: false,
             is_closed: false,
             polls_opened: 0,
             open_poll: None,
             question: None,
             pending: None,
-            news: Vec::new(),
+            updates: Vec::new(),
         }
     }
 
@@ -105,7 +105,7 @@ impl Broker {
                 let id = id.clone();
                 self.pending = Some((BridgeCommand::Cancel { ask_id: id.clone() }, 0));
                 self.enter(Phase::Cancelling { id, until_ms: now_ms + TIMEOUT_MS });
-                self.news.push(AnswerUpdate::Stopping);
+                self.updates.push(AnswerUpdate::Stopping);
             }
             // A host that did get the question learns of this when its `started` is refused.
             Some(_) => self.end(Err(Problem::of(None))),
@@ -121,7 +121,7 @@ impl Broker {
 
     /// Returns the poll's number. It supersedes the one that was open.
     pub fn open_poll(&mut self, poll: &Poll, now_ms: u64) -> u64 {
-        self.hear(now_ms);
+        self.record_contact(now_ms);
         self.status = poll.status.unwrap_or(self.status);
         self.modes = poll.modes.unwrap_or(self.modes);
         self.interruptible = poll.interruptible.unwrap_or(self.interruptible);
@@ -135,7 +135,7 @@ impl Broker {
 
     pub fn end_poll(&mut self, poll: u64, now_ms: u64) {
         if self.open_poll.take_if(|open| *open == poll).is_some() {
-            self.hear(now_ms);
+            self.record_contact(now_ms);
         }
     }
 
@@ -151,7 +151,7 @@ impl Broker {
 
     /// False if any event was about a question that is not the current one. The rest still apply.
     pub fn receive(&mut self, events: Vec<BridgeEvent>, now_ms: u64) -> bool {
-        self.hear(now_ms);
+        self.record_contact(now_ms);
         let mut all_current = true;
         for event in events {
             if event.ask_id().is_none_or(|id| Some(id) == self.ask_id()) {
@@ -176,7 +176,7 @@ impl Broker {
             BridgeEvent::Done { answer, .. } => self.end(Ok(answer)),
             BridgeEvent::Error { code: ErrorCode::Busy, .. } if self.may_ask_again() => {
                 self.enter(Phase::Waiting { not_before_ms: now_ms + RETRY_MS });
-                self.news.push(AnswerUpdate::Waiting);
+                self.updates.push(AnswerUpdate::Waiting);
             }
             BridgeEvent::Error { code, message, .. } => self.end(Err(problem(code, message))),
             BridgeEvent::Interrupted { interrupt_id, ok, message } => {
@@ -203,16 +203,16 @@ impl Broker {
     fn progress(&mut self, progress: Progress) {
         if let Some(PendingQuestion { phase: Phase::Asked { has_progress, .. }, .. }) = &mut self.question {
             *has_progress = true;
-            self.news.push(AnswerUpdate::Progress(progress));
+            self.updates.push(AnswerUpdate::Progress(progress));
         }
     }
 
-    /// Does what time and the last input call for, and returns the news since the last call.
+    /// Does what time and the last input call for, and returns the updates since the last call.
     pub fn advance(&mut self, now_ms: u64) -> Vec<AnswerUpdate> {
-        self.is_silent |= self.open_poll.is_none() && now_ms >= self.last_heard_ms + SILENCE_MS;
+        self.is_silent |= self.open_poll.is_none() && now_ms >= self.last_contact_ms + SILENCE_MS;
         match self.phase() {
             _ if self.status() == Availability::Gone => self.end(Err(Code::SessionGone.into())),
-            Some(&Phase::Waiting { not_before_ms }) if self.has_heard && not_before_ms <= now_ms => {
+            Some(&Phase::Waiting { not_before_ms }) if self.has_connected && not_before_ms <= now_ms => {
                 self.enter(Phase::Waiting { not_before_ms: 0 });
                 self.dispatch(now_ms);
             }
@@ -222,12 +222,12 @@ impl Broker {
             Some(&Phase::Cancelling { until_ms, .. }) if until_ms <= now_ms => self.end(Err(Problem::of(None))),
             _ => {}
         }
-        std::mem::take(&mut self.news)
+        std::mem::take(&mut self.updates)
     }
 
     /// The next time after `now_ms` at which something is due.
     pub fn deadline(&self, now_ms: u64) -> Option<u64> {
-        let silence = self.open_poll.is_none().then_some(self.last_heard_ms + SILENCE_MS);
+        let silence = self.open_poll.is_none().then_some(self.last_contact_ms + SILENCE_MS);
         let resend = self.pending.as_ref().map(|(_, due_ms)| *due_ms);
         let phase = self.phase().and_then(|phase| match phase {
             Phase::Waiting { not_before_ms } => Some(*not_before_ms),
@@ -249,7 +249,7 @@ impl Broker {
             let id = self.new_id();
             self.pending = Some((BridgeCommand::Ask(Ask { ask_id: id.clone(), text, mode }), 0));
             self.enter(Phase::Asked { id, has_progress: false });
-            return self.news.push(AnswerUpdate::Asked(mode));
+            return self.updates.push(AnswerUpdate::Asked(mode));
         }
         match question.policy {
             Some(BusyPolicy::Wait) => {}
@@ -264,8 +264,8 @@ impl Broker {
         }
     }
 
-    fn hear(&mut self, now_ms: u64) {
-        (self.has_heard, self.is_silent, self.last_heard_ms) = (true, false, now_ms);
+    fn record_contact(&mut self, now_ms: u64) {
+        (self.has_connected, self.is_silent, self.last_contact_ms) = (true, false, now_ms);
     }
 
     fn new_id(&mut self) -> String {
@@ -293,7 +293,7 @@ impl Broker {
     fn end(&mut self, result: Result<String, Problem>) {
         self.pending = None;
         if self.question.take().is_some() {
-            self.news.push(AnswerUpdate::Ended(result));
+            self.updates.push(AnswerUpdate::Ended(result));
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The link to a review's server in another process.
+//! The transport to a review's server in another process.
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::offer::Link;
+use super::offer::BridgeTransport;
 use super::protocol::{BridgeEvent, EVENT_PATH, POLL_PATH, Poll, Reply};
 use crate::sys::{loopback, time};
 use crate::{Error, ErrorKind, Result};
@@ -34,7 +34,7 @@ impl BridgeClient<'_> {
 }
 
 #[async_trait(?Send)]
-impl Link for BridgeClient<'_> {
+impl BridgeTransport for BridgeClient<'_> {
     async fn poll(&self, poll: &Poll) -> Result<Reply> {
         let (_, text) = self.call(POLL_PATH, Some(json!(poll)), poll.wait_ms()).await?;
         // A server without the route may give its page instead.

@@ -45,7 +45,7 @@ proptest! {
     #[test]
     fn the_server_ends_each_question_exactly_once(moves in moves()) {
         let (mut broker, mut now, mut open) = (Broker::new("r".into(), Modes::BOTH, 0), 0, 0);
-        let ended = |news: Vec<AnswerUpdate>| news.iter().filter(|news| matches!(news, AnswerUpdate::Ended(_))).count() as i32;
+        let ended = |updates: Vec<AnswerUpdate>| updates.iter().filter(|updates| matches!(updates, AnswerUpdate::Ended(_))).count() as i32;
         for (kind, message, pause) in moves {
             match (kind, from_value::<Poll>(message.clone()), from_value(message)) {
                 (0, ..) => open += i32::from(broker.ask("why?".into(), Some(BusyPolicy::Interrupt))),

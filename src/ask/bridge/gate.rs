@@ -56,7 +56,7 @@ pub async fn serve(request: &server::HttpRequest, port: u16, grant: &BridgeGrant
     let is_local = |host: String| {
         ["localhost", "127.0.0.1", "[::1]"].iter().any(|name| host.eq_ignore_ascii_case(&format!("{name}:{port}")))
     };
-    let is_invited = |header: String| random::is_same_secret(&header, &format!("Bearer {}", grant.token));
+    let is_authorized = |header: String| random::is_same_secret(&header, &format!("Bearer {}", grant.token));
     if !request.header("host").is_some_and(is_local) {
         refuse(
             request,
@@ -69,7 +69,7 @@ pub async fn serve(request: &server::HttpRequest, port: u16, grant: &BridgeGrant
         refuse(request, 405, None, "The bridge takes POST only.");
     } else if request.header("origin").is_some() {
         refuse(request, 403, Some("session_bridge_forbidden_origin"), "The bridge is not for web pages.");
-    } else if !request.header("authorization").is_some_and(is_invited) {
+    } else if !request.header("authorization").is_some_and(is_authorized) {
         refuse(request, 401, Some("session_bridge_unauthorized"), "The bridge's token is missing or wrong.");
     } else if let Err(error) = answer(request, hub).await {
         refuse(request, 400, None, &error.to_string());

@@ -18,7 +18,7 @@ const SUPERSEDED_PAUSE_MS: u64 = 1_000;
 
 /// The way to a review's server.
 #[async_trait(?Send)]
-pub trait Link {
+pub trait BridgeTransport {
     async fn poll(&self, poll: &Poll) -> Result<Reply>;
     /// False if the server no longer wants the question that the events are about.
     async fn send(&self, events: &[BridgeEvent]) -> Result<bool>;
@@ -26,9 +26,9 @@ pub trait Link {
 
 /// Answers a review's questions until it closes or cannot be reached. Neither that nor dropping
 /// this future stops a turn that is running.
-pub async fn offer(session_handle: &SessionHandle, link: &dyn Link) {
+pub async fn offer(session_handle: &SessionHandle, transport: &dyn BridgeTransport) {
     let responder = Observable::default();
-    let talk = race(poll(session_handle, link, &responder), send(link, &responder));
+    let talk = race(poll(session_handle, transport, &responder), send(transport, &responder));
     let work = async {
         futures::join!(
             answer(session_handle, &responder),
@@ -42,11 +42,15 @@ pub async fn offer(session_handle: &SessionHandle, link: &dyn Link) {
     }
 }
 
-async fn poll(session_handle: &SessionHandle, link: &dyn Link, responder: &Observable<Responder>) -> Result<()> {
+async fn poll(
+    session_handle: &SessionHandle,
+    transport: &dyn BridgeTransport,
+    responder: &Observable<Responder>,
+) -> Result<()> {
     loop {
-        let reply = persist(async || {
+        let reply = with_retries(async || {
             let (status, wait_ms) = (Some(session_handle.status()), Some(LONGEST_POLL_MS as f64));
-            link.poll(&Poll { status, wait_ms, modes: Some(Modes::BOTH), interruptible: Some(true) }).await
+            transport.poll(&Poll { status, wait_ms, modes: Some(Modes::BOTH), interruptible: Some(true) }).await
         })
         .await?;
         if reply.closing {
@@ -60,19 +64,19 @@ async fn poll(session_handle: &SessionHandle, link: &dyn Link, responder: &Obser
     }
 }
 
-async fn send(link: &dyn Link, responder: &Observable<Responder>) -> Result<()> {
+async fn send(transport: &dyn BridgeTransport, responder: &Observable<Responder>) -> Result<()> {
     loop {
         responder.until(Responder::has_events).await;
         let batch = responder.change(Responder::take_batch);
         let has_text = batch.iter().any(|event| matches!(event, BridgeEvent::Delta { .. }));
         let pause = time::sleep(if has_text { BATCH_MS } else { 0 });
-        if !futures::join!(persist(async || link.send(&batch).await), pause).0? {
+        if !futures::join!(with_retries(async || transport.send(&batch).await), pause).0? {
             responder.change(|responder| responder.refused(&batch));
         }
     }
 }
 
-async fn persist<T>(attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+async fn with_retries<T>(attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
     let mut failures = 0;
     loop {
         let error = match attempt().await {

@@ -16,7 +16,7 @@ const TAKEN_OVER_NOTE: &str = "\n\n*Another message entered this turn. The rest 
 #[derive(Default)]
 pub struct Responder {
     seen: VecDeque<String>,
-    current: Option<Current>,
+    current: Option<RunningAsk>,
     /// Waits for `current`, which the server has given up on, to stop.
     next: Option<Ask>,
     interrupt: Option<String>,
@@ -24,7 +24,7 @@ pub struct Responder {
     server_knows_taken_over: bool,
 }
 
-struct Current {
+struct RunningAsk {
     ask: Ask,
     must_stop: bool,
     streamed: String,
@@ -86,7 +86,7 @@ impl Responder {
     }
 
     fn start_next(&mut self) {
-        self.current = self.next.take().map(|ask| Current { ask, must_stop: false, streamed: String::new() });
+        self.current = self.next.take().map(|ask| RunningAsk { ask, must_stop: false, streamed: String::new() });
     }
 
     /// Whether the question is running, so that its end is still to be reported.
@@ -117,7 +117,7 @@ impl Responder {
     }
 
     pub fn finish(&mut self, result: Result<String, AskFailure>) {
-        let Some(Current { ask: Ask { ask_id, .. }, streamed, .. }) = self.current.take() else { return };
+        let Some(RunningAsk { ask: Ask { ask_id, .. }, streamed, .. }) = self.current.take() else { return };
         self.outbox.push_back(match result {
             Ok(answer) => BridgeEvent::Done { ask_id, answer: within_limit(answer) },
             Err(AskFailure { code: ErrorCode::TakenOver, .. }) if !self.server_knows_taken_over => {

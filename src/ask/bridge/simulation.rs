@@ -15,9 +15,9 @@ const REQUEST_TIMEOUT_MS: u64 = POLL_MS + 2_000;
 const ENDS_WITHIN_MS: u64 = 300_000;
 const QUESTIONS: usize = 8;
 
-struct Dice(u64);
+struct Rng(u64);
 
-impl Dice {
+impl Rng {
     /// SplitMix64.
     fn below(&mut self, limit: u64) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
@@ -64,10 +64,10 @@ impl Requests {
     }
 }
 
-struct World {
-    dice: Dice,
+struct Simulation {
+    rng: Rng,
     /// Of a hundred packets, how many are lost; as many again are repeated, and as many are late.
-    trouble: u64,
+    fault_percent: u64,
     now_ms: u64,
     network: Vec<(u64, Datagram)>,
     broker: Broker,
@@ -86,13 +86,13 @@ struct World {
     runs: BTreeMap<String, u32>,
 }
 
-impl World {
-    fn new(seed: u64, trouble: u64) -> Self {
-        let mut dice = Dice(seed);
+impl Simulation {
+    fn new(seed: u64, fault_percent: u64) -> Self {
+        let mut rng = Rng(seed);
         Self {
-            host_dies_ms: if trouble > 0 && dice.one_in(5) { dice.below(60_000) } else { u64::MAX },
-            dice,
-            trouble,
+            host_dies_ms: if fault_percent > 0 && rng.one_in(5) { rng.below(60_000) } else { u64::MAX },
+            rng,
+            fault_percent,
             now_ms: 0,
             network: Vec::new(),
             broker: Broker::new("r".into(), Modes::BOTH, 0),
@@ -109,9 +109,9 @@ impl World {
     }
 
     fn send(&mut self, packet: Datagram) {
-        let roll = self.dice.below(100);
-        for _ in 0..if roll < self.trouble { 0 } else { 1 + u64::from(roll < 2 * self.trouble) } {
-            let delay_ms = if self.dice.below(100) < self.trouble { self.dice.below(20_000) } else { 0 };
+        let roll = self.rng.below(100);
+        for _ in 0..if roll < self.fault_percent { 0 } else { 1 + u64::from(roll < 2 * self.fault_percent) } {
+            let delay_ms = if self.rng.below(100) < self.fault_percent { self.rng.below(20_000) } else { 0 };
             self.network.push((self.now_ms + delay_ms, packet.clone()));
         }
     }
@@ -125,7 +125,7 @@ impl World {
             self.run_session();
             self.run_host();
         }
-        let news = self.broker.advance(now_ms);
+        let updates = self.broker.advance(now_ms);
         if let Some((poll, _)) =
             self.open_poll.take_if(|(_, until_ms)| *until_ms <= now_ms || self.broker.has_due(now_ms))
         {
@@ -133,7 +133,7 @@ impl World {
             self.broker.end_poll(poll, now_ms);
             self.send(Datagram::Reply(Reply { commands, ..Reply::default() }));
         }
-        news
+        updates
     }
 
     fn arrive(&mut self, packet: Datagram) {
@@ -188,8 +188,8 @@ impl World {
             self.responder.interrupted(id, Ok(()));
         }
         let Some(Ask { text, .. }) = self.responder.current().cloned() else {
-            if self.dice.one_in(150) {
-                self.busy_until_ms = self.now_ms + self.dice.below(5_000);
+            if self.rng.one_in(150) {
+                self.busy_until_ms = self.now_ms + self.rng.below(5_000);
             }
             return;
         };
@@ -198,7 +198,7 @@ impl World {
             None if self.status() == Availability::Busy => Err(ErrorCode::Busy.into()),
             None => {
                 *self.runs.entry(text).or_default() += 1;
-                self.answering_until_ms = Some(self.now_ms + self.dice.below(3_000));
+                self.answering_until_ms = Some(self.now_ms + self.rng.below(3_000));
                 return;
             }
             Some(until_ms) if self.now_ms < until_ms => return self.responder.progress(Progress::Text(".".into())),
@@ -210,8 +210,8 @@ impl World {
 
     /// Asks, perhaps presses Stop, and waits for the end.
     fn question(&mut self, text: &str, seed: u64) -> Result<String, Problem> {
-        let policy = [None, Some(BusyPolicy::Wait), Some(BusyPolicy::Interrupt)][self.dice.below(3) as usize];
-        let stop_ms = self.dice.one_in(4).then(|| self.now_ms + TICK_MS * self.dice.below(40));
+        let policy = [None, Some(BusyPolicy::Wait), Some(BusyPolicy::Interrupt)][self.rng.below(3) as usize];
+        let stop_ms = self.rng.one_in(4).then(|| self.now_ms + TICK_MS * self.rng.below(40));
         assert!(self.broker.ask(text.into(), policy), "seed {seed}: the slot was not free for {text}");
         let limit_ms = self.now_ms + ENDS_WITHIN_MS;
         while self.now_ms < limit_ms {
@@ -227,12 +227,12 @@ impl World {
 }
 
 /// How the questions ended: answered, stopped, or by their code.
-fn simulate(seeds: std::ops::Range<u64>, trouble: u64) -> BTreeMap<String, u32> {
+fn simulate(seeds: std::ops::Range<u64>, fault_percent: u64) -> BTreeMap<String, u32> {
     let mut endings = BTreeMap::new();
     for seed in seeds {
-        let mut world = World::new(seed, trouble);
+        let mut simulation = Simulation::new(seed, fault_percent);
         for text in (0..QUESTIONS).map(|number| format!("question {number}")) {
-            let result = world.question(&text, seed);
+            let result = simulation.question(&text, seed);
             if let Ok(answer) = &result {
                 assert_eq!(*answer, format!("The answer to {text}"), "seed {seed}");
             }
@@ -240,16 +240,16 @@ fn simulate(seeds: std::ops::Range<u64>, trouble: u64) -> BTreeMap<String, u32> 
             *endings.entry(ending).or_default() += 1;
         }
         // What is still on its way must not start or end anything.
-        assert!((0..600).all(|_| world.tick().is_empty()), "seed {seed}: news without a question");
-        assert!(world.runs.values().all(|&runs| runs == 1), "seed {seed}: {:?}", world.runs);
+        assert!((0..600).all(|_| simulation.tick().is_empty()), "seed {seed}: news without a question");
+        assert!(simulation.runs.values().all(|&runs| runs == 1), "seed {seed}: {:?}", simulation.runs);
     }
     endings
 }
 
 #[test]
 fn each_question_runs_at_most_once_and_always_ends() {
-    for trouble in [5, 15, 30] {
-        let endings = simulate(trouble * 1_000..trouble * 1_000 + 400, trouble);
+    for fault_percent in [5, 15, 30] {
+        let endings = simulate(fault_percent * 1_000..fault_percent * 1_000 + 400, fault_percent);
         let reached = |code: Option<Code>| endings.contains_key(&format!("{code:?}"));
         assert!([None, Some(Code::AgentBusy), Some(Code::SessionGone)].into_iter().all(reached), "{endings:?}");
         assert!(endings["answered"] > 400, "{endings:?}");

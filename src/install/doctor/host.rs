@@ -6,7 +6,7 @@ use super::Report;
 use crate::Result;
 use crate::commands::catalog::CommandName;
 use crate::host::program::{OpenCode, OpenCodeServer, Release};
-use crate::install::config::{ConfigScope, PACKAGE, names_us};
+use crate::install::config::{ConfigScope, PACKAGE, is_our_package};
 use crate::install::stubs;
 use crate::options::Options;
 use crate::sys::{env, fs, time};
@@ -21,8 +21,8 @@ const POLL_MS: u64 = 200;
 pub async fn find(report: &mut Report) -> Option<OpenCode> {
     match OpenCode::find().await {
         Ok(Some(host)) => {
-            report.fine(&format!("OpenCode {} at {}", host.release.version, host.file));
-            report.fine("It can do reviews, plan review, the completion check, the handoff and pull request review.");
+            report.ok(&format!("OpenCode {} at {}", host.release.version, host.file));
+            report.ok("It can do reviews, plan review, the completion check, the handoff and pull request review.");
             limits(&host.release).iter().for_each(|limit| report.note(limit));
             return Some(host);
         }
@@ -51,13 +51,13 @@ fn limits(release: &Release) -> Vec<&'static str> {
 }
 
 #[derive(Default)]
-struct Answers {
+struct HostInventory {
     /// OpenCode 1 lists none.
     plugins: Vec<Value>,
     commands: Vec<Value>,
 }
 
-impl Answers {
+impl HostInventory {
     fn description(&self, command: &CommandName) -> Option<&str> {
         let listed = self.commands.iter().find(|listed| listed["name"] == command.name)?;
         Some(listed["description"].as_str().unwrap_or_default())
@@ -68,7 +68,7 @@ impl Answers {
     }
 
     fn ours(&self) -> impl Iterator<Item = &Value> {
-        self.plugins.iter().filter(|plugin| plugin["id"] == "signoff" || source_of(plugin).is_some_and(names_us))
+        self.plugins.iter().filter(|plugin| plugin["id"] == "signoff" || source_of(plugin).is_some_and(is_our_package))
     }
 
     fn has_loaded(&self, commands: &[CommandName]) -> bool {
@@ -87,54 +87,58 @@ pub async fn ask(report: &mut Report, host: &OpenCode, options: Option<&Options>
     let asking = async {
         let server = host.serve(&env::current_directory()).await?;
         match host.release.is_v1 {
-            true => Ok(Answers { commands: server.list("/command").await?, ..Answers::default() }),
-            false => settled(&server, &commands, if options.is_some() { INSTALL_MS } else { 0 }).await,
+            true => Ok(HostInventory { commands: server.list("/command").await?, ..HostInventory::default() }),
+            false => poll_until_stable(&server, &commands, if options.is_some() { INSTALL_MS } else { 0 }).await,
         }
     };
     let fix = "Run `opencode serve --print-logs` here, start OpenCode, and mend what it reports.";
-    let answers = match time::timeout(START_TIMEOUT_MS, asking).await {
-        Some(Ok(answers)) => answers,
+    let inventory = match time::timeout(START_TIMEOUT_MS, asking).await {
+        Some(Ok(inventory)) => inventory,
         Some(Err(error)) => return report.problem(&format!("OpenCode could not be asked: {error}"), fix),
         None => return report.problem("OpenCode did not start in time.", fix),
     };
-    if !loading(report, &answers, &commands, options.is_some()) {
+    if !report_loading(report, &inventory, &commands, options.is_some()) {
         return;
     }
     report.section("Commands");
     for command in &commands {
-        owner(report, &answers, command, scopes).await;
+        report_owner(report, &inventory, command, scopes).await;
     }
 }
 
 /// OpenCode 2's lists fill in waves after the first request.
-async fn settled(server: &OpenCodeServer, commands: &[CommandName], install_ms: u64) -> Result<Answers> {
-    let (mut answers, mut activated, mut loaded) = (Answers::default(), None, None);
+async fn poll_until_stable(
+    server: &OpenCodeServer,
+    commands: &[CommandName],
+    install_ms: u64,
+) -> Result<HostInventory> {
+    let (mut inventory, mut activated, mut loaded) = (HostInventory::default(), None, None);
     loop {
-        answers.plugins = server.list("/api/plugin").await?;
-        answers.commands = server.list("/api/command").await?;
+        inventory.plugins = server.list("/api/plugin").await?;
+        inventory.commands = server.list("/api/command").await?;
         let since = |moment: &mut Option<u64>| time::now_ms().saturating_sub(*moment.get_or_insert(time::now_ms()));
         // Commands from the config come after ours, and plugins are listed only after both.
-        let is_settled = if answers.plugins.is_empty() {
+        let is_stable = if inventory.plugins.is_empty() {
             false
-        } else if answers.has_loaded(commands) {
-            commands.iter().all(|command| !command.has_stub || answers.owns(command))
+        } else if inventory.has_loaded(commands) {
+            commands.iter().all(|command| !command.has_stub || inventory.owns(command))
                 || since(&mut loaded) >= RECLAIM_MS
         } else {
-            answers.ours().next().is_some() || since(&mut activated) >= install_ms
+            inventory.ours().next().is_some() || since(&mut activated) >= install_ms
         };
-        if is_settled {
-            return Ok(answers);
+        if is_stable {
+            return Ok(inventory);
         }
         time::sleep(POLL_MS).await;
     }
 }
 
-fn loading(report: &mut Report, answers: &Answers, commands: &[CommandName], is_listed: bool) -> bool {
-    let has_loaded = answers.has_loaded(commands);
+fn report_loading(report: &mut Report, inventory: &HostInventory, commands: &[CommandName], is_listed: bool) -> bool {
+    let has_loaded = inventory.has_loaded(commands);
     let reinstall = "Run `signoff uninstall`, then `signoff install`. `opencode serve --print-logs` shows the cause.";
-    let mut failures = answers.ours().filter(|plugin| plugin["state"]["status"] == "failed").peekable();
+    let mut failures = inventory.ours().filter(|plugin| plugin["state"]["status"] == "failed").peekable();
     match (has_loaded, failures.peek()) {
-        (true, _) => report.fine("OpenCode loaded the plugin."),
+        (true, _) => report.ok("OpenCode loaded the plugin."),
         (false, None) if is_listed => report.problem("OpenCode did not load the plugin.", reinstall),
         (false, None) => report.problem("The plugin is not installed.", "Run `signoff install`."),
         (false, Some(_)) => {}
@@ -147,18 +151,19 @@ fn loading(report: &mut Report, answers: &Answers, commands: &[CommandName], is_
     has_loaded
 }
 
-async fn owner(report: &mut Report, answers: &Answers, command: &CommandName, scopes: &[ConfigScope]) {
+async fn report_owner(report: &mut Report, inventory: &HostInventory, command: &CommandName, scopes: &[ConfigScope]) {
     let name = command.name;
-    let Some(description) = answers.description(command) else {
-        return match command.is_plannotators() && answers.commands.iter().any(|listed| listed["name"] == command.runs) {
+    let Some(description) = inventory.description(command) else {
+        return match command.is_plannotators() && inventory.commands.iter().any(|listed| listed["name"] == command.runs)
+        {
             true => report.note(&format!("/{name}: left to Plannotator")),
             false => {
                 report.problem(&format!("/{name} is missing."), "Upgrade OpenCode, or run `signoff install --stubs`.")
             }
         };
     };
-    if answers.owns(command) {
-        return report.fine(&format!("/{name}: signoff"));
+    if inventory.owns(command) {
+        return report.ok(&format!("/{name}: signoff"));
     }
     if stubs::packaged(name).await.is_ok_and(|stub| stub.contains(&format!("description: {description}\n"))) {
         return report

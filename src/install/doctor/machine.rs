@@ -27,7 +27,7 @@ async fn git(report: &mut Report) {
         return report.problem(&format!("{version} is too old."), fix);
     }
     match Git::at_root(&directory).await {
-        Ok(git) => report.fine(&format!("{version}, repository {}", git.directory)),
+        Ok(git) => report.ok(&format!("{version}, repository {}", git.directory)),
         Err(error) if error.is(ErrorKind::Unsupported) => {
             report.note(&format!("{version}. This is not a repository, so there is no diff to review here."));
         }
@@ -44,7 +44,7 @@ async fn browser(report: &mut Report) {
     };
     let is_path = program.contains(['/', '\\']);
     if is_path && fs::metadata(&program).await.is_ok() || on_path(&program).await.is_some() {
-        report.fine(&format!("The browser is opened with {program}"));
+        report.ok(&format!("The browser is opened with {program}"));
     } else {
         report.problem(
             &format!("The browser is opened with {program}, which was not found."),
@@ -57,7 +57,7 @@ async fn files(report: &mut Report) {
     let state = env::state_directory();
     let trial = path::join(&[&state, &format!("doctor-{}", env::pid())]);
     match fs::write_private(&trial, "").await.and(fs::remove(&trial).await) {
-        Ok(()) => report.fine(&format!("Comments and ledgers are saved in {state}")),
+        Ok(()) => report.ok(&format!("Comments and ledgers are saved in {state}")),
         Err(error) => report.problem(
             &format!("Nothing can be saved in {state}: {error}"),
             "Make it writable, or set SIGNOFF_STATE_DIR.",
@@ -66,6 +66,6 @@ async fn files(report: &mut Report) {
     let location = log::location();
     match fs::read_text(&location, MAX_LOG_BYTES).await.ok().flatten().as_deref().and_then(|log| log.lines().last()) {
         Some(line) => report.note(&format!("The log is {location}. Its last line: {line}")),
-        None => report.fine(&format!("The log is {location}, and is empty")),
+        None => report.ok(&format!("The log is {location}, and is empty")),
     }
 }

@@ -3,7 +3,7 @@
 mod host;
 mod machine;
 
-use super::config::{Config, ConfigScope, Listing, V1_KEY, V2_KEY};
+use super::config::{Config, ConfigScope, PluginEntry, V1_KEY, V2_KEY};
 use crate::host::program::{OpenCode, Release};
 use crate::options::Options;
 use crate::sys::{env, shim, stdio};
@@ -21,7 +21,7 @@ impl Report {
         stdio::print(&format!("\n{title}"));
     }
 
-    fn fine(&self, finding: &str) {
+    fn ok(&self, finding: &str) {
         stdio::print(&format!("  ok       {finding}"));
     }
 
@@ -81,8 +81,9 @@ async fn configuration(report: &mut Report, scopes: &[ConfigScope], release: Opt
                         "Remove \"-signoff\" from `plugins`.",
                     );
                 }
-                for listing in config.listings(None).await {
-                    options = options.or(entry(report, &config.file, &listing, release.is_some_and(|host| host.is_v1)));
+                for entry in config.plugin_entries(None).await {
+                    options =
+                        options.or(report_entry(report, &config.file, &entry, release.is_some_and(|host| host.is_v1)));
                 }
                 seen.push(config.file);
             }
@@ -94,20 +95,20 @@ async fn configuration(report: &mut Report, scopes: &[ConfigScope], release: Opt
     options
 }
 
-fn entry(report: &mut Report, file: &str, listing: &Listing, is_v1: bool) -> Option<Options> {
-    if !listing.is_read_by(is_v1) {
+fn report_entry(report: &mut Report, file: &str, entry: &PluginEntry, is_v1: bool) -> Option<Options> {
+    if !entry.is_read_by(is_v1) {
         let (key, shape) =
             if is_v1 { (V1_KEY, r#"["…", {…}]"#) } else { (V2_KEY, r#"{"package": "…", "options": {…}}"#) };
-        let finding = format!("{file}: this OpenCode does not read {} under `{}`.", listing.item, listing.key);
-        if is_v1 && listing.key != V1_KEY {
+        let finding = format!("{file}: this OpenCode does not read {} under `{}`.", entry.item, entry.key);
+        if is_v1 && entry.key != V1_KEY {
             report.note(&format!("{finding} That list is OpenCode 2's."));
         } else {
             report.problem(&finding, &format!("Write it under `{key}`, as {shape}."));
         }
         return None;
     }
-    report.fine(&format!("{file} lists {}", listing.package));
-    let options = Options::read(listing.options());
+    report.ok(&format!("{file} lists {}", entry.package));
+    let options = Options::read(entry.options());
     for mistake in &options.mistakes {
         let (finding, fix) =
             mistake.split_once(". ").unwrap_or((mistake.trim_end_matches('.'), "Correct it, or take it out."));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use crate::pr::diff::{self, ChangedFile, Place};
-use crate::pr::finding::{Finding, Severity, Standing};
+use crate::pr::finding::{Finding, FindingStatus, Severity};
 use crate::pr::scope::{self, Lens, Scope};
 use crate::review::api::{Lines, Side};
 use crate::util::text::shorten;
@@ -17,7 +17,7 @@ const LONGEST_TITLE: usize = 200;
 const LONGEST_PROSE: usize = 3000;
 const LONGEST_SUGGESTION: usize = 8000;
 
-fn unless_faulty<T>(answer: T, faults: Vec<String>) -> Result<T> {
+fn ok_unless<T>(answer: T, faults: Vec<String>) -> Result<T> {
     if faults.is_empty() { Ok(answer) } else { Err(Error::new(shorten(&faults.join("; "), LONGEST_PROSE))) }
 }
 
@@ -75,7 +75,7 @@ impl Plan {
         }
         self.summary = shorten(&self.summary, LONGEST_PROSE);
         self.tasks.iter_mut().for_each(|task| task.focus = shorten(&task.focus, LONGEST_PROSE));
-        unless_faulty(self, faults)
+        ok_unless(self, faults)
     }
 
     /// For when the orchestrator gives no valid plan: the required lenses, two to a task, on all files.
@@ -134,10 +134,10 @@ impl Candidates {
                 body: shorten(it.body.trim(), LONGEST_PROSE),
                 root_cause: one_line(&it.root_cause),
                 suggestion: it.suggestion.filter(|code| (1..=LONGEST_SUGGESTION).contains(&code.len())),
-                standing: Standing::Unvalidated,
+                status: FindingStatus::Unvalidated,
             });
         }
-        unless_faulty(findings, faults)
+        ok_unless(findings, faults)
     }
 }
 
@@ -154,13 +154,13 @@ impl Groups {
             self.groups.iter().flatten().filter(|&number| !(1..=candidates).contains(number) || !seen.insert(number));
         let faults = wrong.map(|number| format!("{number} is not a candidate, or is listed twice")).collect();
         let indices = |group: &Vec<usize>| group.iter().map(|number| number.saturating_sub(1)).collect();
-        unless_faulty(self.groups.iter().map(indices).collect(), faults)
+        ok_unless(self.groups.iter().map(indices).collect(), faults)
     }
 }
 
 #[derive(Deserialize)]
 pub struct Validation {
-    verdict: Ruling,
+    verdict: ValidatorVerdict,
     reason: String,
     severity: Option<Severity>,
     suggestion_is_whole_fix: Option<bool>,
@@ -169,38 +169,38 @@ pub struct Validation {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Ruling {
+enum ValidatorVerdict {
     Confirmed,
     Rejected,
     NeedsHuman,
 }
 
-pub enum Judged {
-    Stands(Finding),
+pub enum ValidationOutcome {
+    Kept(Finding),
     Rejected,
     Repeated,
 }
 
 impl Validation {
     /// `saw_earlier`: the validator was shown comments of an earlier run.
-    pub fn checked(self, candidate: &Finding, saw_earlier: bool) -> Result<Judged> {
+    pub fn checked(self, candidate: &Finding, saw_earlier: bool) -> Result<ValidationOutcome> {
         if self.reason.trim().is_empty() {
             return Err(Error::new("reason is empty"));
         }
         let mut finding = Finding { severity: self.severity.unwrap_or(candidate.severity), ..candidate.clone() };
         match self.verdict {
-            Ruling::Rejected => return Ok(Judged::Rejected),
-            _ if saw_earlier && self.already_posted == Some(true) => return Ok(Judged::Repeated),
-            Ruling::Confirmed => {
-                finding.standing = Standing::Confirmed;
+            ValidatorVerdict::Rejected => return Ok(ValidationOutcome::Rejected),
+            _ if saw_earlier && self.already_posted == Some(true) => return Ok(ValidationOutcome::Repeated),
+            ValidatorVerdict::Confirmed => {
+                finding.status = FindingStatus::Confirmed;
                 finding.suggestion.take_if(|_| self.suggestion_is_whole_fix != Some(true));
             }
-            Ruling::NeedsHuman => {
-                (finding.standing, finding.suggestion) = (Standing::NeedsHuman, None);
+            ValidatorVerdict::NeedsHuman => {
+                (finding.status, finding.suggestion) = (FindingStatus::NeedsHuman, None);
                 finding.body += &format!("\n\nOpen question: {}", shorten(self.reason.trim(), LONGEST_PROSE));
             }
         }
-        Ok(Judged::Stands(finding))
+        Ok(ValidationOutcome::Kept(finding))
     }
 }
 
@@ -249,7 +249,7 @@ mod tests {
             let answer =
                 json!({ "verdict": verdict, "reason": "r", "suggestion_is_whole_fix": whole, "already_posted": true });
             match from_value::<Validation>(answer).unwrap().checked(&candidate, false).unwrap() {
-                Judged::Stands(finding) => finding.suggestion,
+                ValidationOutcome::Kept(finding) => finding.suggestion,
                 _ => panic!("with no earlier comment, nothing is a repeat"),
             }
         };

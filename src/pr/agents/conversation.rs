@@ -59,13 +59,13 @@ mod tests {
     #[test]
     fn a_wrong_answer_is_sent_back_once() {
         for second in [Ok(7), Err(Error::new("still wrong"))] {
-            let mut conversation = AnswerAttempts::new();
-            conversation.called();
-            assert!(conversation.answered(Err(Error::new("wrong"))).unwrap_err().to_string().contains("wrong"));
-            assert_eq!(conversation.result(), None);
-            conversation.called();
-            let _ = conversation.answered(second.clone());
-            assert_eq!(conversation.result().unwrap().ok(), second.ok());
+            let mut attempts = AnswerAttempts::new();
+            attempts.called();
+            assert!(attempts.answered(Err(Error::new("wrong"))).unwrap_err().to_string().contains("wrong"));
+            assert_eq!(attempts.result(), None);
+            attempts.called();
+            let _ = attempts.answered(second.clone());
+            assert_eq!(attempts.result().unwrap().ok(), second.ok());
         }
     }
 

@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::answers::{Candidates, Groups, Judged, Plan, Validation};
+use super::answers::{Candidates, Groups, Plan, Validation, ValidationOutcome};
 use super::manifest::{DISCOVER, MERGE, PLAN, VALIDATE};
-use super::packets::{self, Packet, Piece};
+use super::packets::{self, DiffChunk, Packet};
 use super::pool::{AgentPool, Assignment};
 use super::prompts::PromptContext;
 use super::rules;
@@ -17,7 +17,7 @@ use crate::model::{Model, SessionId};
 use crate::options::PrOptions;
 use crate::pr::finding::{self, Finding, Gap, Reviewed};
 use crate::pr::pin::Pinned;
-use crate::pr::post::marks::{self, Posted};
+use crate::pr::post::marks::{self, EarlierPost};
 use crate::pr::scope::Scope;
 use crate::util::text::count;
 use crate::{Error, ErrorKind, Result};
@@ -30,7 +30,7 @@ const MAX_VALIDATIONS: usize = 50;
 pub struct ReviewJob {
     pub pinned: Rc<Pinned>,
     pub scope: Scope,
-    pub posted: Vec<Posted>,
+    pub posted: Vec<EarlierPost>,
     pub model: Option<Model>,
     pub options: PrOptions,
 }
@@ -48,8 +48,8 @@ struct Flow<'a> {
     job: &'a ReviewJob,
     progress: &'a dyn ProgressReporter,
     assignment: Assignment,
-    briefing: PromptContext,
-    pieces: Vec<Piece>,
+    prompts: PromptContext,
+    chunks: Vec<DiffChunk>,
 }
 
 /// The agents' sessions are children of `parent`. It is an error if no part of the diff could be reviewed.
@@ -62,8 +62,8 @@ pub async fn review(
     let files = &job.pinned.files;
     let mut reviewed = Reviewed { gaps: packets::unreadable(files), ..Reviewed::default() };
     reviewed.gaps.extend(job.pinned.unlisted.clone());
-    let pieces = packets::all_pieces(files).await;
-    if pieces.is_empty() {
+    let chunks = packets::all_chunks(files).await;
+    if chunks.is_empty() {
         reviewed.notes.push("The diff has no text to review, so no agent was asked.".into());
         return Ok(reviewed);
     }
@@ -74,8 +74,8 @@ pub async fn review(
         timeout_seconds: job.options.timeout_seconds.get(),
         spent: Cell::default(),
     };
-    let briefing = PromptContext::new(&job.pinned, &rules::read(&job.pinned, &mut reviewed.notes).await?);
-    let flow = Flow { pool, job, progress, assignment, briefing, pieces };
+    let prompts = PromptContext::new(&job.pinned, &rules::read(&job.pinned, &mut reviewed.notes).await?);
+    let flow = Flow { pool, job, progress, assignment, prompts, chunks };
 
     let plan = flow.plan(&mut reviewed).await?;
     let candidates = flow.discover(&plan, &mut reviewed).await?;
@@ -84,14 +84,14 @@ pub async fn review(
     marks::drop_repeats(&mut candidates, &job.posted, files);
     reviewed.repeated = merged - candidates.len();
     flow.validate(candidates, &mut reviewed).await;
-    reviewed.findings.sort_by_key(|finding| (finding.standing, finding.severity));
+    reviewed.findings.sort_by_key(|finding| (finding.status, finding.severity));
     Ok(Reviewed { usage: flow.assignment.spent.get(), ..reviewed })
 }
 
 impl Flow<'_> {
     async fn plan(&self, reviewed: &mut Reviewed) -> Result<Plan> {
         let (scope, files) = (&self.job.scope, &self.job.pinned.files);
-        let request = self.briefing.plan(scope, files, &self.pieces);
+        let request = self.prompts.plan(scope, files, &self.chunks);
         match self.pool.ask(&self.assignment, PLAN, "plan", request, |plan: Plan| plan.checked(scope, files)).await {
             Err(error) if error.is(ErrorKind::InvalidAnswer) => {
                 reviewed.notes.push(format!("The standard tasks were used, as the planner gave {error}."));
@@ -102,7 +102,7 @@ impl Flow<'_> {
     }
 
     async fn discover(&self, plan: &Plan, reviewed: &mut Reviewed) -> Result<Vec<Finding>> {
-        let (packets, left_out) = packets::share_out(&plan.tasks, &self.pieces);
+        let (packets, left_out) = packets::assign(&plan.tasks, &self.chunks);
         let has_packet = |name: &&String| packets.iter().any(|packet| packet.task.name == **name);
         reviewed.tasks = plan.tasks.iter().map(|task| &task.name).filter(has_packet).cloned().collect();
         reviewed.gaps.extend(left_out);
@@ -110,7 +110,7 @@ impl Flow<'_> {
 
         let ask = async |packet: &Packet| {
             let check = |answer: Candidates| answer.checked(&self.job.pinned.files);
-            self.pool.ask(&self.assignment, DISCOVER, &packet.name, self.briefing.discover(plan, packet), check).await
+            self.pool.ask(&self.assignment, DISCOVER, &packet.name, self.prompts.discover(plan, packet), check).await
         };
         let answers = self.in_parallel("Tasks", packets.iter().map(&ask)).await;
         if let (Some(Err(error)), true) = (answers.first(), answers.iter().all(Result::is_err)) {
@@ -142,7 +142,7 @@ impl Flow<'_> {
             return candidates;
         }
         let check = |groups: Groups| groups.checked(candidates.len());
-        match self.pool.ask(&self.assignment, MERGE, "merge", self.briefing.merge(&candidates), check).await {
+        match self.pool.ask(&self.assignment, MERGE, "merge", self.prompts.merge(&candidates), check).await {
             Ok(groups) => finding::merge(candidates, &groups),
             Err(error) => {
                 reviewed.notes.push(format!("Some findings may have one cause, as merging failed ({error})."));
@@ -161,18 +161,18 @@ impl Flow<'_> {
         }
         self.progress.stage(&format!("Validating {}.", count(candidates.len(), "candidate"))).await;
         let ask = async |candidate: &Finding| {
-            let on_its_file = |posted: &&Posted| posted.path.as_ref() == Some(&candidate.place.path);
-            let earlier: Vec<&Posted> = self.job.posted.iter().filter(on_its_file).collect();
-            let request = self.briefing.validate(candidate, &self.pieces, &earlier);
+            let on_its_file = |posted: &&EarlierPost| posted.path.as_ref() == Some(&candidate.place.path);
+            let earlier: Vec<&EarlierPost> = self.job.posted.iter().filter(on_its_file).collect();
+            let request = self.prompts.validate(candidate, &self.chunks, &earlier);
             let check = |verdict: Validation| verdict.checked(candidate, !earlier.is_empty());
             self.pool.ask(&self.assignment, VALIDATE, &format!("validate {}", candidate.place), request, check).await
         };
         let verdicts = self.in_parallel("Validations", candidates.iter().map(&ask)).await;
         for (mut candidate, verdict) in candidates.into_iter().zip(verdicts) {
             match verdict {
-                Ok(Judged::Stands(finding)) => reviewed.findings.push(finding),
-                Ok(Judged::Rejected) => reviewed.rejected += 1,
-                Ok(Judged::Repeated) => reviewed.repeated += 1,
+                Ok(ValidationOutcome::Kept(finding)) => reviewed.findings.push(finding),
+                Ok(ValidationOutcome::Rejected) => reviewed.rejected += 1,
+                Ok(ValidationOutcome::Repeated) => reviewed.repeated += 1,
                 Err(error) => {
                     reviewed.unanswered += 1;
                     candidate.body += &format!("\n\nIts validation failed: {error}.");

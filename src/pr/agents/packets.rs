@@ -15,7 +15,7 @@ const PACKET_BYTES: usize = 64_000;
 const MAX_PACKETS: usize = 36;
 
 /// A file's numbered diff, or as much of it as fits a packet.
-pub struct Piece {
+pub struct DiffChunk {
     pub path: String,
     pub text: String,
 }
@@ -25,7 +25,7 @@ pub struct Packet<'a> {
     pub task: &'a ReviewTask,
     /// The task's name, and which part of it this is.
     pub name: String,
-    pub pieces: Vec<&'a Piece>,
+    pub chunks: Vec<&'a DiffChunk>,
 }
 
 /// Why a file's diff is shown to no agent.
@@ -49,22 +49,22 @@ pub fn unreadable(files: &[ChangedFile]) -> Vec<Gap> {
 }
 
 /// Lock files and the like come last, so that they are the first to be left out.
-pub async fn all_pieces(files: &[ChangedFile]) -> Vec<Piece> {
+pub async fn all_chunks(files: &[ChangedFile]) -> Vec<DiffChunk> {
     let mut files: Vec<&ChangedFile> = files.iter().filter(|file| why_unreadable(file).is_none()).collect();
     files.sort_by_key(|file| crate::review::has_generated_name(&file.path));
     let mut all = Vec::new();
     for file in files {
-        all.extend(pieces(file));
+        all.extend(chunks(file));
         pace::yield_if_due().await;
     }
     all
 }
 
-fn pieces(file: &ChangedFile) -> Vec<Piece> {
+fn chunks(file: &ChangedFile) -> Vec<DiffChunk> {
     let heading = format!("=== {}\n", file.heading());
     let runs = runs_within(PACKET_BYTES.saturating_sub(heading.len()), file.numbered_lines(), |line| line.len() + 1);
     runs.iter()
-        .map(|lines| Piece { path: file.path.clone(), text: format!("{heading}{}\n", lines.join("\n")) })
+        .map(|lines| DiffChunk { path: file.path.clone(), text: format!("{heading}{}\n", lines.join("\n")) })
         .collect()
 }
 
@@ -85,14 +85,14 @@ fn runs_within<T>(limit: usize, items: impl IntoIterator<Item = T>, size: impl F
 }
 
 /// The packets to review, and what there was no room for.
-pub fn share_out<'a>(tasks: &'a [ReviewTask], pieces: &'a [Piece]) -> (Vec<Packet<'a>>, Vec<Gap>) {
+pub fn assign<'a>(tasks: &'a [ReviewTask], chunks: &'a [DiffChunk]) -> (Vec<Packet<'a>>, Vec<Gap>) {
     // What the plan forgot goes to the task with the widest view.
     let fallback = tasks.iter().find(|task| task.lenses.contains(&Lens::Correctness)).or(tasks.first());
     let mut wanted: Vec<(usize, &ReviewTask, String, Vec<usize>)> = Vec::new();
     for task in tasks {
-        let is_forgotten = |path: &str| Some(task) == fallback && !tasks.iter().any(|task| task.includes(path));
-        let own = (0..pieces.len()).filter(|&at| task.includes(&pieces[at].path) || is_forgotten(&pieces[at].path));
-        let runs = runs_within(PACKET_BYTES, own, |&at| pieces[at].text.len());
+        let is_unassigned = |path: &str| Some(task) == fallback && !tasks.iter().any(|task| task.includes(path));
+        let own = (0..chunks.len()).filter(|&at| task.includes(&chunks[at].path) || is_unassigned(&chunks[at].path));
+        let runs = runs_within(PACKET_BYTES, own, |&at| chunks[at].text.len());
         let parts = runs.len();
         for (part, run) in runs.into_iter().enumerate() {
             let name = if parts == 1 { task.name.clone() } else { format!("{} {}/{parts}", task.name, part + 1) };
@@ -118,13 +118,13 @@ pub fn share_out<'a>(tasks: &'a [ReviewTask], pieces: &'a [Piece]) -> (Vec<Packe
                 true => format!("Over the size limit of a review, so seen by other tasks but not by {}", task.name),
                 false => "Over the size limit of a review, in whole or in part".into(),
             };
-            gaps.entry(reason).or_default().insert(&pieces[*at].path);
+            gaps.entry(reason).or_default().insert(&chunks[*at].path);
         }
     }
     let packet = |(_, task, name, run): (_, _, _, Vec<usize>)| Packet {
         task,
         name,
-        pieces: run.into_iter().map(|at| &pieces[at]).collect(),
+        chunks: run.into_iter().map(|at| &chunks[at]).collect(),
     };
     let gap = |(reason, paths): (_, BTreeSet<&str>)| Gap { reason, paths: paths.into_iter().map(Into::into).collect() };
     (chosen.into_iter().map(packet).collect(), gaps.into_iter().map(gap).collect())
@@ -132,7 +132,7 @@ pub fn share_out<'a>(tasks: &'a [ReviewTask], pieces: &'a [Piece]) -> (Vec<Packe
 
 impl Packet<'_> {
     pub fn paths(&self) -> Vec<String> {
-        let mut paths: Vec<String> = self.pieces.iter().map(|piece| piece.path.clone()).collect();
+        let mut paths: Vec<String> = self.chunks.iter().map(|chunk| chunk.path.clone()).collect();
         paths.dedup();
         paths
     }
@@ -152,10 +152,10 @@ mod tests {
 
     #[test]
     fn a_long_file_is_cut_between_lines_and_loses_none() {
-        let pieces = pieces(&file("a", &added(1, 9000)));
-        assert!(pieces.len() > 2);
-        assert!(pieces.iter().all(|piece| piece.text.len() <= PACKET_BYTES && piece.text.starts_with("=== a (")));
-        assert_eq!(pieces.iter().map(|piece| piece.text.matches("+line").count()).sum::<usize>(), 9000);
+        let chunks = chunks(&file("a", &added(1, 9000)));
+        assert!(chunks.len() > 2);
+        assert!(chunks.iter().all(|chunk| chunk.text.len() <= PACKET_BYTES && chunk.text.starts_with("=== a (")));
+        assert_eq!(chunks.iter().map(|chunk| chunk.text.matches("+line").count()).sum::<usize>(), 9000);
     }
 
     #[test]
@@ -166,10 +166,10 @@ mod tests {
 
     #[test]
     fn every_file_is_seen_once_before_any_is_seen_twice() {
-        let pieces: Vec<_> =
-            (0..30).map(|at| Piece { path: format!("f{at}"), text: "x".repeat(PACKET_BYTES) }).collect();
+        let chunks: Vec<_> =
+            (0..30).map(|at| DiffChunk { path: format!("f{at}"), text: "x".repeat(PACKET_BYTES) }).collect();
         let tasks: Vec<_> = (0..6).map(|number| task(number, Vec::new())).collect();
-        let (packets, gaps) = share_out(&tasks, &pieces);
+        let (packets, gaps) = assign(&tasks, &chunks);
         assert_eq!(packets.iter().flat_map(Packet::paths).collect::<BTreeSet<_>>().len(), 30);
         assert!(gaps.iter().all(|gap| gap.reason.contains("seen by other tasks")) && !gaps.is_empty());
     }
@@ -181,17 +181,17 @@ mod tests {
             sizes in prop::collection::vec(1..=PACKET_BYTES, 1..120),
             choices in prop::collection::vec(prop::collection::vec("d[0-4](/f[0-9])?", 0..3), 1..=6),
         ) {
-            let piece = |(at, size): (usize, usize)| Piece { path: format!("d{}/f{at}", at % 5), text: "x".repeat(size) };
-            let pieces: Vec<Piece> = sizes.into_iter().enumerate().map(piece).collect();
+            let chunk = |(at, size): (usize, usize)| DiffChunk { path: format!("d{}/f{at}", at % 5), text: "x".repeat(size) };
+            let chunks: Vec<DiffChunk> = sizes.into_iter().enumerate().map(chunk).collect();
             let tasks: Vec<ReviewTask> = choices.into_iter().enumerate().map(|(number, files)| task(number, files)).collect();
-            let (packets, gaps) = share_out(&tasks, &pieces);
+            let (packets, gaps) = assign(&tasks, &chunks);
             prop_assert!(packets.len() <= MAX_PACKETS);
             for packet in &packets {
-                prop_assert!(packet.pieces.iter().map(|piece| piece.text.len()).sum::<usize>() <= PACKET_BYTES);
+                prop_assert!(packet.chunks.iter().map(|chunk| chunk.text.len()).sum::<usize>() <= PACKET_BYTES);
             }
             let unseen = gaps.iter().filter(|gap| !gap.reason.contains("other tasks")).flat_map(|gap| gap.paths.clone());
             let accounted: BTreeSet<String> = packets.iter().flat_map(Packet::paths).chain(unseen).collect();
-            prop_assert_eq!(accounted.len(), pieces.len());
+            prop_assert_eq!(accounted.len(), chunks.len());
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The request to each agent. Whatever an author or another agent wrote is inside a fence that it cannot close.
 
 use super::answers::{self, Plan};
-use super::packets::{Packet, Piece};
+use super::packets::{DiffChunk, Packet};
 use crate::pr::diff::ChangedFile;
 use crate::pr::finding::Finding;
 use crate::pr::pin::Pinned;
-use crate::pr::post::marks::Posted;
+use crate::pr::post::marks::EarlierPost;
 use crate::pr::post::remark::paragraphs;
 use crate::pr::scope::{self, Lens, Scope};
 use crate::util::text::{fenced, shorten};
@@ -54,7 +54,7 @@ impl PromptContext {
         paragraphs([self.common.clone(), section("Your request", instructions)].into_iter().chain(sections))
     }
 
-    pub fn plan(&self, scope: &Scope, files: &[ChangedFile], pieces: &[Piece]) -> String {
+    pub fn plan(&self, scope: &Scope, files: &[ChangedFile], chunks: &[DiffChunk]) -> String {
         let (counts, required) = (answers::task_counts(scope), scope::names(scope.required()));
         let others =
             if scope.is_limited() { "Use no other lens" } else { "Add another only where this diff calls for it" };
@@ -67,13 +67,13 @@ impl PromptContext {
         let sections = [
             section("Lenses", &limits),
             quoted("Changed files", &within(FILE_LIST_BYTES, files.iter().map(|file| file.heading() + "\n"))),
-            quoted("Diff", &within(DIFF_BYTES, pieces.iter().map(|piece| &piece.text))),
+            quoted("Diff", &within(DIFF_BYTES, chunks.iter().map(|chunk| &chunk.text))),
         ];
         self.request(include_str!("prompts/plan.md"), sections)
     }
 
     pub fn discover(&self, plan: &Plan, packet: &Packet) -> String {
-        let diff: String = packet.pieces.iter().map(|piece| piece.text.as_str()).collect();
+        let diff: String = packet.chunks.iter().map(|chunk| chunk.text.as_str()).collect();
         let sections = [
             quoted("The change, as the planner sees it", &plan.summary),
             section(&format!("Task: {}", packet.name), &fenced("", &packet.task.focus)),
@@ -92,11 +92,11 @@ impl PromptContext {
         self.request(include_str!("prompts/merge.md"), [quoted("Candidates", &list)])
     }
 
-    pub fn validate(&self, candidate: &Finding, pieces: &[Piece], earlier: &[&Posted]) -> String {
+    pub fn validate(&self, candidate: &Finding, chunks: &[DiffChunk], earlier: &[&EarlierPost]) -> String {
         let Finding { place, severity, lens, .. } = candidate;
         let claim = format!("{place}\n{severity:?}, {}\n{}", lens.name(), candidate.text());
-        // Of a long file's pieces, the one that has the line comes first.
-        let mut own: Vec<&str> = pieces.iter().filter(|it| it.path == place.path).map(|it| it.text.as_str()).collect();
+        // Of a long file's chunks, the one that has the line comes first.
+        let mut own: Vec<&str> = chunks.iter().filter(|it| it.path == place.path).map(|it| it.text.as_str()).collect();
         let number = format!(" {} ", place.lines.map_or(0, |lines| lines.end));
         own.sort_by_key(|text| !text.lines().any(|line| line.get(..14).unwrap_or(line).contains(&number)));
         let earlier = within(EARLIER_BYTES, earlier.iter().map(|posted| format!("{}\n---\n", posted.excerpt)));

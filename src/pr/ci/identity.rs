@@ -30,7 +30,7 @@ pub struct Identity {
 
 impl Tokens {
     /// Runs `work` with the tokens, and then revokes the App's, which can do far more than we need.
-    pub async fn during<T>(flags: &Flags, api_url: &str, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+    pub async fn scoped<T>(flags: &Flags, api_url: &str, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
         let exchanged =
             if flags.dry_run { Err(Error::new("not for a dry run")) } else { exchange(&flags.oidc_base_url).await };
         let (in_git_config, given) = futures::join!(in_git_config(), github::given_token(api_url));
@@ -71,7 +71,7 @@ impl Tokens {
     pub async fn identity(&self, pull: &PullClient) -> Result<Identity> {
         let check = async |token| {
             let github = PullClient { client: self.client(Some(token)), address: pull.address.clone() };
-            Ok::<_, Error>(Identity { login: whose(&github).await?, github })
+            Ok::<_, Error>(Identity { login: token_login(&github).await?, github })
         };
         let given = self.given.as_ref().filter(|_| self.may_post_with_given);
         let exchanged = ("The OIDC exchange", self.exchanged.as_ref().map_err(Error::clone));
@@ -100,9 +100,9 @@ impl Tokens {
 }
 
 /// An App may not ask who it is. The author of an empty pending review, which nobody else can see, tells.
-async fn whose(github: &PullClient) -> Result<String> {
+async fn token_login(github: &PullClient) -> Result<String> {
     let create = async || {
-        github.clear_the_way().await?;
+        github.ensure_no_pending_review().await?;
         github.create_review("{}").await
     };
     let draft = match create().await {
@@ -118,12 +118,13 @@ async fn exchange(base_url: &str) -> Result<String> {
     let request = env::var("ACTIONS_ID_TOKEN_REQUEST_URL").zip(env::var("ACTIONS_ID_TOKEN_REQUEST_TOKEN"));
     let (url, bearer) = request.ok_or_else(|| Error::new("this job has no `id-token: write` permission."))?;
     let separator = if url.contains('?') { '&' } else { '?' };
-    let proof = obtain("GET", &format!("{url}{separator}audience={AUDIENCE}"), bearer, "value").await?;
-    obtain("POST", &format!("{}/exchange_github_app_token", base_url.trim_end_matches('/')), proof, "token").await
+    let proof = request_secret("GET", &format!("{url}{separator}audience={AUDIENCE}"), bearer, "value").await?;
+    request_secret("POST", &format!("{}/exchange_github_app_token", base_url.trim_end_matches('/')), proof, "token")
+        .await
 }
 
 /// One field of the answer, which is a secret: only a failure's text is ever shown.
-async fn obtain(method: &str, url: &str, bearer: String, field: &str) -> Result<String> {
+async fn request_secret(method: &str, url: &str, bearer: String, field: &str) -> Result<String> {
     let client = GitHubClient::new(url, Some(bearer));
     let (response, host) = (client.send(method, "", None).await?, github::host_of(url));
     if !(200..300).contains(&response.status) {

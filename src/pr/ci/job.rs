@@ -57,16 +57,16 @@ async fn read<T: serde::de::DeserializeOwned>(directory: &str, name: &str) -> Re
     serde_json::from_slice(&bytes.to_vec()).map_err(Error::from)
 }
 
-pub async fn hand_in(directory: &str, job: &ReviewJob) -> Result<()> {
+pub async fn write_job(directory: &str, job: &ReviewJob) -> Result<()> {
     write(directory, "job.json", job).await
 }
 
-pub async fn result(directory: &str) -> Result<Reviewed> {
+pub async fn read_result(directory: &str) -> Result<Reviewed> {
     read(directory, "result.json").await
 }
 
 /// The work to start, if this OpenCode was started for a job.
-pub fn take_up(pool: &Rc<AgentPool>, call: &CommandCall) -> Option<impl Future<Output = ()> + use<>> {
+pub fn requested_work(pool: &Rc<AgentPool>, call: &CommandCall) -> Option<impl Future<Output = ()> + use<>> {
     let (directory, pool, session) = (env::var(DIRECTORY_VARIABLE)?, pool.clone(), call.session.clone());
     Some(async move {
         let work = async {

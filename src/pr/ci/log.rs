@@ -8,7 +8,7 @@ fn in_actions() -> bool {
 }
 
 /// `text` with no secret, no runner command and no terminal control in it.
-pub fn inert(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let text =
         secrets::mask(text).replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ").replace("##[", "## [");
     let line =
@@ -17,7 +17,7 @@ pub fn inert(text: &str) -> String {
 }
 
 pub fn line(text: &str) {
-    stdio::report(&inert(&format!("signoff: {text}")));
+    stdio::report(&sanitize(&format!("signoff: {text}")));
 }
 
 pub fn warning(text: &str) {
@@ -29,7 +29,10 @@ pub fn warning(text: &str) {
 /// Puts `text` on the run's summary page, if this is a workflow.
 pub fn annotate(level: &str, text: &str) -> bool {
     if in_actions() {
-        stdio::report(&format!("::{level} title=review-pr::{}", inert(text).replace('%', "%25").replace('\n', "%0A")));
+        stdio::report(&format!(
+            "::{level} title=review-pr::{}",
+            sanitize(text).replace('%', "%25").replace('\n', "%0A")
+        ));
     }
     in_actions()
 }
@@ -38,6 +41,9 @@ pub fn annotate(level: &str, text: &str) -> bool {
 mod tests {
     #[test]
     fn no_line_is_a_command() {
-        assert_eq!(super::inert("a::b\n  ::add-mask::x\r::y ##[error]\x1b"), "a::b\n  : :add-mask::x ::y ## [error] ");
+        assert_eq!(
+            super::sanitize("a::b\n  ::add-mask::x\r::y ##[error]\x1b"),
+            "a::b\n  : :add-mask::x ::y ## [error] "
+        );
     }
 }

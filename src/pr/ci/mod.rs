@@ -18,8 +18,8 @@ use super::arguments::{Flags, Target};
 use super::finding::Reviewed;
 use super::github::{self, PullAddress, PullClient, Repository};
 use super::pin::Pinned;
-use super::post::marks::Latest;
-use super::post::submit::Sealed;
+use super::post::marks::CurrentPosts;
+use super::post::submit::SavedPayload;
 use super::post::{Payload, body};
 use super::state_directory;
 use crate::pr::post::earlier;
@@ -34,7 +34,7 @@ const REPORT_BYTES: usize = 900_000;
 /// `signoff review-pr`, given what follows that word.
 pub async fn cli(arguments: Vec<String>) -> Result<()> {
     run(arguments).await.map_err(|error| {
-        let message = log::inert(&error.to_string());
+        let message = log::sanitize(&error.to_string());
         log::annotate("error", &message);
         if error.is(ErrorKind::Usage) { Error::usage(message) } else { Error::new(message) }
     })
@@ -57,7 +57,7 @@ async fn run(arguments: Vec<String>) -> Result<()> {
 
     let address = address(&trigger.target).await?;
     let api_url = address.repository.api_url()?;
-    let (job, github) = Tokens::during(&flags, &api_url, async |tokens| {
+    let (job, github) = Tokens::scoped(&flags, &api_url, async |tokens| {
         prepare(&flags, trigger, address, tokens).await.map_err(|error| tokens.explain(error))
     })
     .await?;
@@ -66,7 +66,7 @@ async fn run(arguments: Vec<String>) -> Result<()> {
     let minutes = flags.timeout_minutes.get();
     let reviewed = time::timeout(u64::from(minutes) * 60_000, opencode::run(&program, &configuration, &job)).await;
     let late = || Error::new(format!("The review did not finish in {}.", text::count(minutes as usize, "minute")));
-    conclude(&flags, &api_url, &job, &mut reviewed.ok_or_else(late)??, &github).await
+    publish(&flags, &api_url, &job, &mut reviewed.ok_or_else(late)??, &github).await
 }
 
 async fn event() -> Result<Value> {
@@ -112,7 +112,7 @@ async fn prepare(
     Ok((job, github))
 }
 
-async fn conclude(
+async fn publish(
     flags: &Flags,
     api_url: &str,
     job: &ReviewJob,
@@ -146,7 +146,7 @@ async fn conclude(
             json!({ "outcome": outcome, "url": url, "complete": is_complete, "report": report, "payload": payload });
         stdio::print(&result.to_string().replace("##[", r"##\u005b"));
     } else {
-        stdio::print(&log::inert(&report));
+        stdio::print(&log::sanitize(&report));
     }
     let incomplete = format!("The review is incomplete: {} gave no answer.", text::count(reviewed.unanswered, "agent"));
     match posted? {
@@ -174,18 +174,18 @@ async fn post(
 ) -> Result<Option<String>> {
     let pinned = &*job.pinned;
     // Before GitHub is asked anything, so that any failure leaves a payload.
-    let mut sealed = Sealed::new(payload, pinned, pull).await?;
-    Tokens::during(flags, api_url, async |tokens| {
-        let identity = tokens.identity(pull).await.map_err(|error| sealed.kept(error))?;
+    let mut saved = SavedPayload::new(payload, pinned, pull).await?;
+    Tokens::scoped(flags, api_url, async |tokens| {
+        let identity = tokens.identity(pull).await.map_err(|error| saved.add_path_to(error))?;
         let github = identity.github;
-        let posted = earlier::posted(&github, Some(&identity.login)).await.map_err(|error| sealed.kept(error))?;
-        github.expect_head(&pinned.head).await.map_err(|error| sealed.kept(error))?;
-        if Latest::new(posted, &job.posted).drop_findings(reviewed, &pinned.files) {
-            sealed.discard().await;
+        let posted = earlier::posted(&github, Some(&identity.login)).await.map_err(|error| saved.add_path_to(error))?;
+        github.expect_head(&pinned.head).await.map_err(|error| saved.add_path_to(error))?;
+        if CurrentPosts::new(posted, &job.posted).drop_findings(reviewed, &pinned.files) {
+            saved.discard().await;
             let Some(payload) = Payload::of_findings(&pinned.head, &pinned.files, reviewed) else { return Ok(None) };
-            sealed = Sealed::new(payload, pinned, pull).await?;
+            saved = SavedPayload::new(payload, pinned, pull).await?;
         }
-        let submitted = sealed.submit(&github).await?;
+        let submitted = saved.submit(&github).await?;
         if let Some(run_url) = run_url()
             && let Err(error) = submitted.link_to_run(&github, &run_url).await
         {
@@ -198,7 +198,7 @@ async fn post(
 
 /// A clean report on an old head must not pass for one on the new.
 async fn expect_head(flags: &Flags, api_url: &str, pinned: &Pinned, pull: &PullClient) -> Result<()> {
-    Tokens::during(flags, api_url, async |tokens| {
+    Tokens::scoped(flags, api_url, async |tokens| {
         PullClient { client: tokens.reader(), address: pull.address.clone() }.expect_head(&pinned.head).await
     })
     .await

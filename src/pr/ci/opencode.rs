@@ -106,14 +106,14 @@ pub async fn run(program: &str, configuration: &Value, job: &ReviewJob) -> Resul
     fs::create_private_directory(&path::join(&[&home, "empty"])).await?;
     let file = path::join(&[&home, "config", "opencode", "opencode.json"]);
     fs::write_private(&file, configuration.to_string().as_str()).await?;
-    job::hand_in(&home, job).await?;
+    job::write_job(&home, job).await?;
 
     let password = random::token(24);
     let mut child = serve(program, &home, &password, &job.pinned.repository).spawn()?;
-    let complaints = RefCell::new(String::new());
+    let stderr_tail = RefCell::new(String::new());
     let result = {
         let (stdout, stderr) = (&mut child.stdout, &mut child.stderr);
-        match select(pin!(follow(stdout, &password)), pin!(keep_the_end(stderr, &complaints))).await {
+        match select(pin!(follow(stdout, &password)), pin!(keep_tail(stderr, &stderr_tail))).await {
             Either::Left((result, _)) => result,
             Either::Right(((), following)) => following.await,
         }
@@ -122,14 +122,14 @@ pub async fn run(program: &str, configuration: &Value, job: &ReviewJob) -> Resul
     // It would otherwise still be writing to the home while that is removed.
     let _ = child.wait().await;
     match result {
-        Ok(()) => job::result(&home).await,
-        Err(error) if complaints.borrow().trim().is_empty() => Err(error),
-        Err(error) => Err(Error::new(format!("{error}\nOpenCode said: {}", complaints.borrow().trim()))),
+        Ok(()) => job::read_result(&home).await,
+        Err(error) if stderr_tail.borrow().trim().is_empty() => Err(error),
+        Err(error) => Err(Error::new(format!("{error}\nOpenCode said: {}", stderr_tail.borrow().trim()))),
     }
 }
 
 /// Reads all, so that the server never blocks on a full pipe.
-async fn keep_the_end(stream: &mut Reader, kept: &RefCell<String>) {
+async fn keep_tail(stream: &mut Reader, kept: &RefCell<String>) {
     const KEPT_BYTES: usize = 1500;
     while let Ok(Some(piece)) = stream.next().await {
         let mut kept = kept.borrow_mut();

@@ -187,7 +187,7 @@ impl PullClient {
 
     /// A pending review blocks any other of its account, which alone can see it. A bot's empty one is
     /// what an interrupted identity check leaves, and is deleted. Any other may hold someone's words.
-    pub async fn clear_the_way(&self) -> Result<()> {
+    pub async fn ensure_no_pending_review(&self) -> Result<()> {
         let Some(draft) = self.reviews().await?.into_iter().find(PostedReview::is_pending) else { return Ok(()) };
         let is_leftover = draft.author().ends_with("[bot]")
             && draft.text().is_empty()

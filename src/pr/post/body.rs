@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::markdown::harmless;
+use super::markdown::sanitize;
 use super::remark::{Author, Remark, paragraphs};
 use crate::pr::diff::ChangedFile;
-use crate::pr::finding::{Gap, Reviewed, Standing};
+use crate::pr::finding::{FindingStatus, Gap, Reviewed};
 use crate::util::text::{code_span, count};
 
 /// The review as Markdown of about `limit` bytes at most, for when it is not posted.
@@ -16,11 +16,11 @@ pub fn report(head: &str, reviewed: &Reviewed, files: &[ChangedFile], limit: usi
 
 /// The first line, which never calls a review clean that is not whole.
 pub fn summary(head: &str, reviewed: &Reviewed) -> String {
-    let standing = |standing| reviewed.findings.iter().filter(|finding| finding.standing == standing).count();
-    let mut parts = vec![count(standing(Standing::Confirmed), "confirmed finding")];
+    let with_status = |status| reviewed.findings.iter().filter(|finding| finding.status == status).count();
+    let mut parts = vec![count(with_status(FindingStatus::Confirmed), "confirmed finding")];
     for (number, what) in [
-        (standing(Standing::NeedsHuman), "for a human to judge"),
-        (standing(Standing::Unvalidated), "not validated"),
+        (with_status(FindingStatus::NeedsHuman), "for a human to judge"),
+        (with_status(FindingStatus::Unvalidated), "not validated"),
         (reviewed.repeated, "posted earlier"),
         (reviewed.rejected, "rejected on validation"),
     ] {
@@ -48,7 +48,7 @@ pub fn compose(opening: &str, remarks: &[Remark], reviewed: Option<&Reviewed>, l
     let mut closing = Vec::new();
     if let Some(reviewed) = reviewed {
         closing.push(not_reviewed(&reviewed.gaps, limit / 3));
-        closing.extend(reviewed.notes.iter().map(|note| harmless(note)));
+        closing.extend(reviewed.notes.iter().map(|note| sanitize(note)));
         closing.push(cost(reviewed));
     }
     let closing = paragraphs(closing);
@@ -84,7 +84,7 @@ fn not_reviewed(gaps: &[Gap], room: usize) -> String {
     }
     let lines: Vec<String> =
         gaps.iter().map(|gap| format!("- {}", describe(gap, room / gaps.len(), code_span))).collect();
-    format!("**Not reviewed**\n\n{}", harmless(&lines.join("\n")))
+    format!("**Not reviewed**\n\n{}", sanitize(&lines.join("\n")))
 }
 
 /// The reason, and the paths that fit in about `room` bytes.

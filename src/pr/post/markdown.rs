@@ -13,7 +13,7 @@ const ZERO_WIDTH_SPACE: char = '\u{200b}';
 const MAX_PASSES: usize = 12;
 
 /// `markdown` with its secrets masked, and its mentions, images and HTML shown as text. Code is left as it is.
-pub fn harmless(markdown: &str) -> String {
+pub fn sanitize(markdown: &str) -> String {
     let original = secrets::mask(markdown).replace("\r\n", "\n").replace('\r', "\n").replace('\0', "");
     // Escaping HTML changes where code starts and ends, so the result is read again.
     let mut current = original.trim().to_owned();
@@ -28,7 +28,7 @@ pub fn harmless(markdown: &str) -> String {
 }
 
 /// Whether GitHub would notify anyone named in `markdown`.
-pub fn pings(markdown: &str) -> bool {
+pub fn has_mention(markdown: &str) -> bool {
     let code: Vec<Range<usize>> = code_in(markdown).into_iter().map(|(range, _)| range).collect();
     markdown.match_indices('@').any(|(at, _)| is_mention(markdown, at) && !code.iter().any(|code| code.contains(&at)))
 }
@@ -104,19 +104,19 @@ mod tests {
     #[test]
     fn nobody_is_pinged_and_code_is_untouched() {
         assert_eq!(
-            harmless("Ask @someone or @org/team about @Override, `@Override` and me@example.com.\n\n```\n@Test\n```"),
+            sanitize("Ask @someone or @org/team about @Override, `@Override` and me@example.com.\n\n```\n@Test\n```"),
             "Ask @\u{200b}someone or @\u{200b}org/team about @\u{200b}Override, `@Override` and me@example.com.\n\n\
              ```\n@Test\n```"
         );
-        assert_eq!(harmless("See https://example.com/@scope/name"), "See https://example.com/%40scope/name");
-        assert_eq!(harmless("&#64;someone"), "&amp;#64;someone");
+        assert_eq!(sanitize("See https://example.com/@scope/name"), "See https://example.com/%40scope/name");
+        assert_eq!(sanitize("&#64;someone"), "&amp;#64;someone");
     }
 
     #[test]
     fn html_images_suggestions_and_open_fences_lose_their_effect() {
-        assert_eq!(harmless("<!-- signoff-review: x --> ![a](b)"), "&lt;!-- signoff-review: x --> !\\[a](b)");
-        assert_eq!(harmless("````Suggestion\nrm -rf"), "````\nrm -rf\n````");
-        assert_eq!(harmless(&format!("use ghp_{}", "a1".repeat(18))), "use [masked]");
+        assert_eq!(sanitize("<!-- signoff-review: x --> ![a](b)"), "&lt;!-- signoff-review: x --> !\\[a](b)");
+        assert_eq!(sanitize("````Suggestion\nrm -rf"), "````\nrm -rf\n````");
+        assert_eq!(sanitize(&format!("use ghp_{}", "a1".repeat(18))), "use [masked]");
     }
 
     #[test]
@@ -131,8 +131,8 @@ mod tests {
         fn no_text_pings_or_swallows_what_follows(
             text in "(`|```|~~~|\n|\n\n|    |> |- |@a|@|&#64;|\\\\|<b>|<!--|<pre>|!\\[|\\]\\(x\\)|\\||-\\||é|\r| |suggestion){0,14}"
         ) {
-            let posted = format!("{}\n\nEND", harmless(&text));
-            prop_assert!(!pings(&posted), "{posted:?}");
+            let posted = format!("{}\n\nEND", sanitize(&text));
+            prop_assert!(!has_mention(&posted), "{posted:?}");
             let (mut prose, mut in_code) = (String::new(), false);
             for event in Parser::new_ext(&posted, Options::ENABLE_TABLES) {
                 match event {

@@ -12,7 +12,7 @@ const DIGITS: usize = 12;
 
 /// A finding, told without line numbers, since those move.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct FindingMarker {
     /// The file, the lens, and the text of the longest line flagged.
     code: String,
     /// The file and the title.
@@ -21,15 +21,15 @@ pub struct Mark {
 
 /// A review or an inline comment of an earlier run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Posted {
+pub struct EarlierPost {
     /// Set for an inline comment.
     pub path: Option<String>,
     /// Its start, for a validator to compare a candidate with.
     pub excerpt: String,
-    marks: Vec<Mark>,
+    marks: Vec<FindingMarker>,
 }
 
-impl Mark {
+impl FindingMarker {
     pub fn of(finding: &Finding, files: &[ChangedFile]) -> Self {
         let title = hash(finding, &words(&finding.title));
         let longest = flagged_lines(finding, files).into_iter().max_by_key(String::len);
@@ -48,7 +48,7 @@ impl Mark {
     }
 }
 
-impl std::fmt::Display for Mark {
+impl std::fmt::Display for FindingMarker {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}-{}", self.code, self.title)
     }
@@ -67,10 +67,11 @@ fn flagged_lines(finding: &Finding, files: &[ChangedFile]) -> Vec<String> {
     lines.iter().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect()
 }
 
-impl Posted {
+impl EarlierPost {
     /// `None` for text that holds no finding of ours.
     pub fn read(path: Option<String>, body: &str) -> Option<Self> {
-        let marks: Vec<Mark> = body.lines().filter_map(|line| Mark::read(line.strip_prefix(FINDING_MARKER)?)).collect();
+        let marks: Vec<FindingMarker> =
+            body.lines().filter_map(|line| FindingMarker::read(line.strip_prefix(FINDING_MARKER)?)).collect();
         let excerpt = text::shorten(body.split(FINDING_MARKER).next()?.trim(), 400);
         (!marks.is_empty()).then_some(Self { path, excerpt, marks })
     }
@@ -78,8 +79,8 @@ impl Posted {
 
 /// Drops the findings that have been posted. A mark stands for one finding, so the same
 /// mistake on a second, identical line is still new.
-pub fn drop_repeats(findings: &mut Vec<Finding>, posted: &[Posted], files: &[ChangedFile]) {
-    let mut marks: Vec<&Mark> = posted.iter().flat_map(|posted| &posted.marks).collect();
+pub fn drop_repeats(findings: &mut Vec<Finding>, posted: &[EarlierPost], files: &[ChangedFile]) {
+    let mut marks: Vec<&FindingMarker> = posted.iter().flat_map(|posted| &posted.marks).collect();
     findings.retain(|finding| {
         let title = hash(finding, &words(&finding.title));
         let lines: Vec<String> = flagged_lines(finding, files).iter().map(|line| code_hash(finding, line)).collect();
@@ -88,21 +89,21 @@ pub fn drop_repeats(findings: &mut Vec<Finding>, posted: &[Posted], files: &[Cha
 }
 
 /// Removes the mark with this title, else one with any of these lines of code. Returns whether there was one.
-fn take_match(marks: &mut Vec<&Mark>, title: &str, lines: &[String]) -> bool {
+fn take_match(marks: &mut Vec<&FindingMarker>, title: &str, lines: &[String]) -> bool {
     let by_code = || marks.iter().position(|mark| lines.contains(&mark.code));
     let earlier = marks.iter().position(|mark| mark.title == title).or_else(by_code);
     earlier.map(|index| marks.swap_remove(index)).is_some()
 }
 
 /// What is on the pull request just before a post, which may be long after the agents began.
-pub struct Latest {
-    all: Vec<Posted>,
+pub struct CurrentPosts {
+    all: Vec<EarlierPost>,
     /// What the findings have not been compared with yet.
-    new: Vec<Posted>,
+    new: Vec<EarlierPost>,
 }
 
-impl Latest {
-    pub fn new(all: Vec<Posted>, known: &[Posted]) -> Self {
+impl CurrentPosts {
+    pub fn new(all: Vec<EarlierPost>, known: &[EarlierPost]) -> Self {
         let mut new = all.clone();
         for known in known {
             new.iter().position(|posted| posted.marks == known.marks).map(|index| new.swap_remove(index));
@@ -120,7 +121,7 @@ impl Latest {
 
     /// The page's remarks that are still to be posted, and those that have been. One that is not among this run's
     /// `found` comes from a restored draft, and has been compared with nothing.
-    pub fn sort_out(&self, remarks: Vec<Remark>, found: &[Mark]) -> (Vec<Remark>, Vec<Remark>) {
+    pub fn partition_unposted(&self, remarks: Vec<Remark>, found: &[FindingMarker]) -> (Vec<Remark>, Vec<Remark>) {
         let [mut all, mut new] =
             [&self.all, &self.new].map(|posted| posted.iter().flat_map(|posted| &posted.marks).collect::<Vec<_>>());
         remarks.into_iter().partition(|remark| {
@@ -140,18 +141,19 @@ mod tests {
     #[test]
     fn a_mark_that_the_run_knew_drops_a_restored_draft_but_not_a_second_finding() {
         let files = [file("a", "@@ -0,0 +1,2 @@\n+free(p);\n+free(p);")];
-        let known = [Posted::read(None, &Mark::of(&finding("a", 1, 1), &files).hidden()).unwrap()];
-        let (latest, second) = (Latest::new(known.to_vec(), &known), finding("a", 2, 2));
-        let kept = |found: &[Mark]| latest.sort_out(vec![Remark::of(&second, &files)], found).0.len();
-        assert_eq!((kept(&[]), kept(&[Mark::of(&second, &files)])), (0, 1));
+        let known = [EarlierPost::read(None, &FindingMarker::of(&finding("a", 1, 1), &files).hidden()).unwrap()];
+        let (latest, second) = (CurrentPosts::new(known.to_vec(), &known), finding("a", 2, 2));
+        let kept =
+            |found: &[FindingMarker]| latest.partition_unposted(vec![Remark::of(&second, &files)], found).0.len();
+        assert_eq!((kept(&[]), kept(&[FindingMarker::of(&second, &files)])), (0, 1));
     }
 
     #[test]
     fn a_finding_is_known_again_after_its_line_moved_and_its_words_changed() {
         let before = [file("a", "@@ -0,0 +1,2 @@\n+free(p);\n+}")];
         let after = [file("a", "@@ -0,0 +1,6 @@\n+x\n+y\n+z\n+  free(p);\n+}\n+free(p);")];
-        let comment = format!("Double free\r\n\r\n{}\r\n", Mark::of(&finding("a", 1, 2), &before).hidden());
-        let posted = [Posted::read(Some("a".into()), &comment).unwrap()];
+        let comment = format!("Double free\r\n\r\n{}\r\n", FindingMarker::of(&finding("a", 1, 2), &before).hidden());
+        let posted = [EarlierPost::read(Some("a".into()), &comment).unwrap()];
         assert_eq!(posted[0].excerpt, "Double free");
 
         let other_lens = Finding { lens: Lens::Tests, ..finding("a", 4, 5) };

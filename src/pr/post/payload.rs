@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::remark::{Author, Remark};
 use super::{body, markdown};
 use crate::pr::diff::{self, ChangedFile, Place, QuotedLines};
-use crate::pr::finding::{Reviewed, Standing};
+use crate::pr::finding::{FindingStatus, Reviewed};
 use crate::review::api::{Lines, Side};
 use crate::util::text;
 use crate::{Error, Result};
@@ -38,8 +38,8 @@ pub struct InlineComment {
 
 impl InlineComment {
     fn new(remark: &Remark, files: &[ChangedFile]) -> Option<Self> {
-        let is_settled = matches!(remark.source, Author::Person | Author::Agent(Standing::Confirmed));
-        let place = remark.place.as_ref().filter(|_| is_settled)?;
+        let is_confirmed = matches!(remark.source, Author::Person | Author::Agent(FindingStatus::Confirmed));
+        let place = remark.place.as_ref().filter(|_| is_confirmed)?;
         let QuotedLines { path, side, lines, .. } = diff::anchor(files, place)?;
         let side = if side == Side::Old { "LEFT" } else { "RIGHT" };
         let start_line = (lines.start < lines.end).then_some(lines.start);
@@ -70,7 +70,7 @@ fn text_fault(text: &str) -> Option<&'static str> {
     } else if text.len() > MAX_BODY {
         Some("is longer than GitHub's limit of about 65,000 characters")
     } else {
-        markdown::pings(text).then_some("would notify someone")
+        markdown::has_mention(text).then_some("would notify someone")
     }
 }
 

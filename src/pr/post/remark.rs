@@ -1,9 +1,9 @@
 //! One thing to say in a review: an agent's finding, or a comment from the review page.
 
-use super::markdown::harmless;
-use super::marks::Mark;
+use super::markdown::sanitize;
+use super::marks::FindingMarker;
 use crate::pr::diff::{ChangedFile, Place};
-use crate::pr::finding::{Finding, Standing};
+use crate::pr::finding::{Finding, FindingStatus};
 use crate::util::{secrets, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub struct Remark {
     pub label: Option<String>,
     pub text: String,
     pub suggestion: Option<String>,
-    pub mark: Option<Mark>,
+    pub mark: Option<FindingMarker>,
     pub source: Author,
 }
 
@@ -20,7 +20,7 @@ pub struct Remark {
 pub enum Author {
     /// Written or kept by a person, so never shortened or left out.
     Person,
-    Agent(Standing),
+    Agent(FindingStatus),
 }
 
 impl Remark {
@@ -31,26 +31,26 @@ impl Remark {
             text: finding.text(),
             suggestion: finding.suggestion.clone(),
             // Without a mark, the next run takes it up again.
-            mark: (finding.standing != Standing::Unvalidated).then(|| Mark::of(finding, files)),
-            source: Author::Agent(finding.standing),
+            mark: (finding.status != FindingStatus::Unvalidated).then(|| FindingMarker::of(finding, files)),
+            source: Author::Agent(finding.status),
         }
     }
 
     /// As an inline comment. `can_replace` says that the comment is on the very lines that the suggestion is for.
     pub fn inline(&self, can_replace: bool) -> String {
         let label = self.label.as_ref().map(|label| format!("**{label}:** ")).unwrap_or_default();
-        self.with_mark([harmless(&format!("{label}{}", self.text)), self.replacement(can_replace)])
+        self.with_mark([sanitize(&format!("{label}{}", self.text)), self.replacement(can_replace)])
     }
 
     /// As a part of the review's body.
     pub fn in_full(&self) -> String {
-        self.with_mark([harmless(&self.heading()), harmless(&self.text), self.replacement(false)])
+        self.with_mark([sanitize(&self.heading()), sanitize(&self.text), self.replacement(false)])
     }
 
     /// For a body that is running out of room.
     pub fn in_brief(&self) -> String {
         let title = text::shorten(self.text.lines().next().unwrap_or_default(), 120);
-        self.with_mark([harmless(&format!("{}: {title}", self.heading()))])
+        self.with_mark([sanitize(&format!("{}: {title}", self.heading()))])
     }
 
     fn heading(&self) -> String {
@@ -72,7 +72,7 @@ impl Remark {
     }
 
     fn with_mark(&self, parts: impl IntoIterator<Item = String>) -> String {
-        paragraphs(parts.into_iter().chain(self.mark.as_ref().map(Mark::hidden)))
+        paragraphs(parts.into_iter().chain(self.mark.as_ref().map(FindingMarker::hidden)))
     }
 }
 

@@ -10,10 +10,10 @@ use crate::sys::{fs, path, random, time};
 use crate::{Error, ErrorKind, Result};
 
 /// The pauses before each look for a review that GitHub may have stored in spite of its answer.
-const LOOKS_MS: [u64; 3] = [0, 1000, 3000];
+const LOOKUP_DELAYS_MS: [u64; 3] = [0, 1000, 3000];
 
 /// A payload that has been validated and saved. These very bytes are what is sent.
-pub struct Sealed {
+pub struct SavedPayload {
     json: String,
     body: String,
     /// In the body, and in no other review.
@@ -21,7 +21,7 @@ pub struct Sealed {
     file: String,
 }
 
-impl Sealed {
+impl SavedPayload {
     /// `github` is asked nothing; it only takes its token out of the text.
     pub async fn new(mut payload: Payload, pinned: &Pinned, github: &PullClient) -> Result<Self> {
         let id = crate::util::text::hex(&random::bytes(8));
@@ -34,12 +34,12 @@ impl Sealed {
             .await
             .map_err(|error| error.context(format!("Could not save {file}")))?;
         let validity = payload.validate(&pinned.head, &pinned.files);
-        let sealed = Self { json, body: payload.body, marker, file };
-        validity.map_err(|error| sealed.kept(error)).map(|()| sealed)
+        let saved = Self { json, body: payload.body, marker, file };
+        validity.map_err(|error| saved.add_path_to(error)).map(|()| saved)
     }
 
     /// Adds to `error` where the payload is.
-    pub fn kept(&self, error: Error) -> Error {
+    pub fn add_path_to(&self, error: Error) -> Error {
         Error::new(format!("{error} The payload is kept in {}.", self.file))
     }
 
@@ -49,21 +49,21 @@ impl Sealed {
     }
 
     /// Creates the review. It takes `self`, because GitHub cannot tell a second attempt from a second review.
-    pub async fn submit(self, github: &PullClient) -> Result<Submitted> {
+    pub async fn submit(self, github: &PullClient) -> Result<SubmittedReview> {
         let review = match github.create_review(&self.json).await {
             Ok(review) => review,
             Err(error) => match self.find(github, error.is(ErrorKind::Refused)).await {
                 Some(review) => review,
-                None => return Err(self.kept(error.context("The review was not posted"))),
+                None => return Err(self.add_path_to(error.context("The review was not posted"))),
             },
         };
         // It has been posted; a file left over does no harm.
         let _ = fs::remove(&self.file).await;
-        Ok(Submitted { review, body: self.body })
+        Ok(SubmittedReview { review, body: self.body })
     }
 
     async fn find(&self, github: &PullClient, was_refused: bool) -> Option<PostedReview> {
-        for &pause in &LOOKS_MS[..if was_refused { 1 } else { LOOKS_MS.len() }] {
+        for &pause in &LOOKUP_DELAYS_MS[..if was_refused { 1 } else { LOOKUP_DELAYS_MS.len() }] {
             time::sleep(pause).await;
             let is_ours = |review: &PostedReview| !review.is_pending() && review.text().contains(&self.marker);
             if let Some(review) = github.reviews().await.unwrap_or_default().into_iter().find(is_ours) {
@@ -74,12 +74,12 @@ impl Sealed {
     }
 }
 
-pub struct Submitted {
+pub struct SubmittedReview {
     review: PostedReview,
     body: String,
 }
 
-impl Submitted {
+impl SubmittedReview {
     pub fn url(&self) -> &str {
         &self.review.html_url
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::remark::{Author, Remark};
 use super::{Payload, body};
 use crate::pr::diff::{ChangedFile, Place};
-use crate::pr::finding::{Finding, Gap, Reviewed, Standing};
+use crate::pr::finding::{Finding, FindingStatus, Gap, Reviewed};
 use crate::pr::fixtures::{HEAD, added, file, finding};
 use crate::review::api::{Lines, Side};
 use crate::testing::seeded;
@@ -33,7 +33,7 @@ fn only_what_lies_within_one_hunk_goes_inline() {
 #[test]
 fn with_nothing_to_anchor_there_is_a_report_and_no_review() {
     let files = [file("a", &added(1, 7))];
-    let findings = vec![finding("a", 9, 9), Finding { standing: Standing::NeedsHuman, ..finding("a", 2, 2) }];
+    let findings = vec![finding("a", 9, 9), Finding { status: FindingStatus::NeedsHuman, ..finding("a", 2, 2) }];
     assert_eq!(payload(&files, findings.clone()), None);
     let gaps = vec![Gap { reason: "Task slow (no answer)".into(), paths: vec!["a".into()] }];
     let reviewed = Reviewed { findings, gaps, unanswered: 1, tasks: vec!["slow".into()], ..Reviewed::default() };

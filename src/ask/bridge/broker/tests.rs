@@ -5,8 +5,8 @@ fn asked(status: Availability, modes: Modes, policy: Option<BusyPolicy>) -> (Bro
     let mut broker = Broker::new("r".into(), modes, 0);
     broker.open_poll(&Poll { status: Some(status), ..Poll::default() }, 0);
     assert!(broker.ask("why?".into(), policy));
-    let news = broker.advance(0);
-    (broker, news)
+    let updates = broker.advance(0);
+    (broker, updates)
 }
 
 fn running() -> Broker {
