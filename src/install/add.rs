@@ -95,8 +95,8 @@ async fn add(scope: &ConfigScope, configs: &[Config], package: &str, key: &str, 
     receipt.create_directory(&scope.root).await?;
     // First, so that an install that is cut short can still be undone.
     receipt.save(scope).await?;
-    let by_hand = |error| {
-        crate::Error::new(format!("{error}. Add {} to its `{key}` list yourself.", Value::from(entry.as_str())))
+    let by_hand = |error: crate::Error| {
+        error.with_hint(format!("Add {} to its `{key}` list yourself.", Value::from(entry.as_str())))
     };
     Config::write(&file, &text).await.map_err(by_hand)?;
     stdio::print(&format!("Added {entry} to `{key}` in {file}"));

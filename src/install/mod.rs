@@ -74,5 +74,5 @@ async fn read_all(scope: &ConfigScope) -> Result<Vec<Config>> {
 }
 
 fn unusable(error: Error) -> Error {
-    Error::new(format!("{error}. Nothing was changed: mend the file and run this again."))
+    error.with_hint("Nothing was changed: mend the file and run this again.")
 }

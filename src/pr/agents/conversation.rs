@@ -25,14 +25,15 @@ impl<T> AnswerAttempts<T> {
     /// The call has come through. Returns what the agent is told.
     pub fn answered(&mut self, answer: Result<T>) -> Result<String> {
         match answer {
-            _ if self.answer.is_some() => Err(Error::new("You have already answered. Stop now.")),
+            _ if self.answer.is_some() => Err(Error::new("You have already answered.").with_hint("Stop now.")),
             Ok(answer) => {
                 self.answer = Some(answer);
                 Ok("Recorded. Stop now.".into())
             }
             Err(error) => {
                 self.fault = error.to_string();
-                Err(Error::new(format!("The answer is invalid: {error}. Correct it, and send all of it once more.")))
+                Err(Error::new(format!("The answer is invalid: {error}."))
+                    .with_hint("Correct it, and send all of it once more."))
             }
         }
     }

@@ -46,9 +46,8 @@ async fn run(arguments: Vec<String>) -> Result<()> {
         return Ok(());
     };
     if !flags.use_bundled_toolkit {
-        return Err(Error::new(
-            "use-bundled-toolkit is false, but only the bundled agents are kept read-only. Remove that input.",
-        ));
+        return Err(Error::new("use-bundled-toolkit is false, but only the bundled agents are kept read-only.")
+            .with_hint("Remove that input."));
     }
     let trigger = Trigger::read(&flags, &env::var("GITHUB_EVENT_NAME").unwrap_or_default(), &event().await?)?;
     let configuration = opencode::configuration(&flags).await?;

@@ -28,16 +28,16 @@ const INHERITED: [&str; 3] = ["OPENCODE_API_KEY", "OPENCODE_DISABLE_", "OPENCODE
 
 /// The file of the `opencode` on the PATH, if it is one that can run a review.
 pub async fn find() -> Result<String> {
-    const ADVICE: &str = "Install OpenCode 2 with `npm install -g @opencode/cli`.";
-    let found =
-        OpenCode::find().await?.ok_or_else(|| Error::new(format!("`opencode` is not on the PATH. {ADVICE}")))?;
+    const HINT: &str = "Install OpenCode 2 with `npm install -g @opencode/cli`.";
+    let found = OpenCode::find().await?.ok_or_else(|| Error::new("`opencode` is not on the PATH.").with_hint(HINT))?;
     if !found.release.is_before(OLDEST) {
         return Ok(found.file);
     }
     let ([major, minor, patch], version) = (OLDEST, found.release.version);
     Err(Error::new(format!(
-        "This OpenCode (`{version}`) is not supported: {major}.{minor}.{patch} or later is needed. {ADVICE}"
-    )))
+        "This OpenCode (`{version}`) is not supported: {major}.{minor}.{patch} or later is needed."
+    ))
+    .with_hint(HINT))
 }
 
 /// The configuration to start with. Of what the user gives, only the providers are taken.
