@@ -34,7 +34,10 @@ function engineOnDemand(start) {
     stopped = true;
     clearTimeout(preload);
     const running = await current?.catch(() => undefined);
+    // The engine's own timers, its deadline for this among them, do not keep the process alive.
+    const keepAlive = setInterval(() => {}, 1 << 30);
     await running?.instance.run(() => running.handle("shutdown")).catch(() => {});
+    clearInterval(keepAlive);
     running?.instance.stop();
   }
 

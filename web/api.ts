@@ -6,13 +6,18 @@
 export type Decision = "approved" | "annotated" | "dismissed";
 
 /**
- * `GET api/review`. Also the answer to `POST api/view`, which takes a `ViewOptions` and reads the files again.
+ * `GET api/review`. Also the answer to `POST api/view`, which takes `ViewOptions` and `refresh`.
+ * Only with `refresh` are the files read again; left out, it is true unless an option is given another value.
  */
 export type Review = { kind: Kind, title: string, directory: string, 
 /**
- * Rises each time the files are read again. File ids hold for one revision.
+ * Rises with each change of view, and each time the files are read again. File ids hold for one revision.
  */
-revision: number, files: Array<File>, view: ViewOptions, 
+revision: number, 
+/**
+ * Equal for revisions that are views of the same content.
+ */
+contentId: string, files: Array<File>, view: ViewOptions, 
 /**
  * What `view.diffType` may be. Empty where it cannot be switched.
  */
@@ -58,7 +63,7 @@ base: string | null, ignoreWhitespace: boolean,
  */
 sinceLastLook: boolean, };
 
-export type DiffType = "uncommitted" | "staged" | "unstaged" | "last-commit" | "since-base" | "branch" | "merge-base" | "local-vs-remote" | "all";
+export type DiffType = "session" | "uncommitted" | "staged" | "unstaged" | "last-commit" | "since-base" | "branch" | "merge-base" | "local-vs-remote" | "all";
 
 export type AgentChoice = { name: string, description: string | null, };
 
@@ -245,9 +250,13 @@ export type AnchorState = "untouched" | "changed" | "gone";
  */
 export type CheckSummary = { command: string, passed: boolean, 
 /**
- * The code has changed since.
+ * It does not hold for the code that is shown.
  */
-stale: boolean, output: string, warnings: Array<string>, };
+stale: boolean, 
+/**
+ * How it stands to that code, in words that follow "Check passed" or "Check failed".
+ */
+standing: string, output: string, warnings: Array<string>, };
 
 /**
  * `POST api/decision`, answered with `Delivered`, or with a `Failure` that leaves the review open.
@@ -261,13 +270,25 @@ feedback: string | null, agent: string | null,
 /**
  * The button named by `postLabel` was pressed.
  */
-post: boolean, };
+post: boolean, 
+/**
+ * The decision is refused with 409 if the review is no longer at this revision.
+ */
+revision: number | null, 
+/**
+ * The revision that the reader had before them, which the decision is then about. By default, the latest.
+ */
+seen: number | null, };
 
 export type Preview = { 
 /**
  * Exactly what the agent would get; empty for nothing.
  */
-text: string, };
+text: string, 
+/**
+ * What this decision would not cover.
+ */
+warnings: Array<string>, };
 
 export type Delivered = { 
 /**

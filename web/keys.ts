@@ -7,7 +7,7 @@ import { focusField } from "./parts/controls";
 import { addComment, undoDiscard } from "./state/comments";
 import { viewedPaths } from "./state/draft";
 import { currentFile, isDiff, isRevisedMarkdown, renderedFile } from "./state/files";
-import { changeView } from "./state/review";
+import { changeView, refresh } from "./state/review";
 import { runSearch } from "./state/search";
 import { prefer, state, update } from "./state/store";
 
@@ -96,7 +96,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
       keys: { d: switchRounds },
       when: () => (isDiff() ? state.review.round > 1 : canSwitchToRendered()),
     },
-    { does: "Read the files again", keys: { r: () => changeView() } },
+    { does: "Read the files again", keys: { r: refresh } },
     { does: "Hide or show the sidebar", keys: { b: () => update({ sidebar: !state.sidebar }) } },
   ],
   Finish: [

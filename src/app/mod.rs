@@ -1,21 +1,25 @@
 //! Wires the features to the host.
 
+mod status;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use crate::feature::Services;
+use crate::feature::{Feature, Services};
 use crate::host::{
-    CommandCall, Effect, Event, EventKind, Host, Idle, IncomingPrompt, Level, Manifest, ModelRequest, Origin,
-    PermissionRequest, Plugin, ToolCall,
+    CommandCall, Effect, Event, Host, HostHandler, Idle, IncomingPrompt, Level, Manifest, ModelRequest, Origin,
+    PermissionRequest, ToolCall,
 };
 use crate::model::SessionId;
 use crate::options::Options;
-use crate::storage::prune;
+use crate::review::{self, ReviewRegistry};
+use crate::session::{self, Tracker};
+use crate::storage::prune::DAY_MS;
 use crate::sys::task::Task;
-use crate::sys::{env, time};
-use crate::{Result, check, handoff, plan, pr, review, runtime};
+use crate::sys::{log, time};
+use crate::{Result, ask, check, handoff, plan, pr, runtime, vcs};
 
 /// `opencode run` kills its server three seconds after asking it to stop.
 const SHUTDOWN_MS: u64 = 2500;
@@ -31,39 +35,59 @@ pub fn manifest(options: &Options) -> Manifest {
 
 async fn keep_pruning() {
     loop {
-        crate::session::prune::sessions().await;
+        session::prune::sessions().await;
         handoff::prune().await;
         review::prune().await;
-        time::sleep(prune::DAY_MS).await;
+        vcs::snapshot::prune().await;
+        time::sleep(DAY_MS).await;
     }
 }
 
 pub struct App {
     services: Rc<Services>,
-    reviews: Rc<review::ReviewRegistry>,
+    reviews: Rc<ReviewRegistry>,
     /// Asked in order, so `pr` sees a pull request's URL before `review` does.
-    features: Vec<Rc<dyn Plugin>>,
+    features: Vec<Rc<dyn Feature>>,
     unreported_mistakes: RefCell<Vec<String>>,
     _pruning: Task,
 }
 
 impl App {
     pub fn new(host: Rc<dyn Host>, options: Options) -> Self {
+        Self::with_viewer(host, options, runtime::plugin_viewer)
+    }
+
+    /// Reviews are shown by the viewer that `viewer` makes.
+    pub fn with_viewer(
+        host: Rc<dyn Host>,
+        options: Options,
+        viewer: impl FnOnce(&Rc<Services>) -> Rc<dyn review::Viewer>,
+    ) -> Self {
         let unreported_mistakes = RefCell::new(options.mistakes.clone());
-        let services = Rc::new(Services::new(host, options));
-        let (viewer, ask) = runtime::start(&services);
-        let reviews = Rc::new(review::ReviewRegistry::new(services.clone(), viewer));
-        let features = [
+        let services = Rc::new(Services { tracker: Tracker::start(host.clone()), host, options });
+        let reviews = Rc::new(ReviewRegistry::new(services.clone(), viewer(&services)));
+        let features: [Option<Rc<dyn Feature>>; 7] = [
             pr::start(&services, &reviews),
             review::start(&services, &reviews),
             plan::start(&services, &reviews),
-            ask,
-            check::start(&services),
+            Some(Rc::new(ask::QuickAnswers)),
+            Some(check::start(&services)),
             handoff::start(&services),
             Some(reviews.clone()),
         ];
-        let features = features.into_iter().flatten().collect();
+        let features: Vec<Rc<dyn Feature>> = features.into_iter().flatten().collect();
+        for feature in features.iter().map(Rc::downgrade) {
+            services.tracker.subscribe(move |session, event| {
+                if let Some(feature) = feature.upgrade() {
+                    feature.session_event(session, event);
+                }
+            });
+        }
         Self { services, reviews, features, unreported_mistakes, _pruning: Task::spawn(keep_pruning()) }
+    }
+
+    pub fn tracker(&self) -> &Tracker {
+        &self.services.tracker
     }
 
     /// There is no session to tell at start-up, so the first one that the user works in is told.
@@ -77,11 +101,15 @@ impl App {
 }
 
 #[async_trait(?Send)]
-impl Plugin for App {
+impl HostHandler for App {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
-        // Lets tests, on the very package that ships, see that a crash is contained.
-        assert!(env::var("SIGNOFF_TEST_PANIC").is_none_or(|trigger| trigger != call.arguments), "SIGNOFF_TEST_PANIC");
+        log::debug!("{}: /{}", call.session, call.name);
         self.report_mistakes(&call.session).await;
+        // A command may be the first that is seen of a session, and a fork's ledger must be inherited before it is read.
+        let _ = self.tracker().main_session(&call.session).await;
+        if call.name == "signoff" {
+            return Some(self.show_status(call).await);
+        }
         for feature in &self.features {
             if let Some(result) = feature.command(call).await {
                 return Some(result);
@@ -100,11 +128,7 @@ impl Plugin for App {
     }
 
     fn event(&self, event: &Event) {
-        use EventKind::{Started, StepStarted, TextEnded, ToolEnded};
-        if matches!(event.kind, Started | StepStarted { .. } | TextEnded { .. } | ToolEnded { .. }) {
-            self.services.ledgers.trees.invalidate();
-        }
-        self.features.iter().for_each(|feature| feature.event(event));
+        self.tracker().on_event(event);
     }
 
     async fn prompt(&self, prompt: &mut IncomingPrompt) {
@@ -114,22 +138,29 @@ impl Plugin for App {
         for feature in &self.features {
             feature.prompt(prompt).await;
         }
+        self.tracker().on_prompt(prompt).await;
     }
 
     async fn request(&self, request: &mut ModelRequest) {
+        self.tracker().on_request(request).await;
         for feature in &self.features {
             feature.request(request).await;
         }
     }
 
     async fn idle(&self, idle: &Idle) {
+        let has_worked = self.tracker().on_idle(idle).await;
         for feature in &self.features {
-            feature.idle(idle).await;
+            feature.hold_open(&idle.session, has_worked).await;
         }
     }
 
-    fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
-        self.features.iter().find_map(|feature| feature.refuse_tool(call))
+    async fn before_tool(&self, call: &ToolCall) -> Option<String> {
+        let refusal = self.features.iter().find_map(|feature| feature.refuse_tool(call));
+        if refusal.is_none() {
+            self.tracker().on_tool(call).await;
+        }
+        refusal
     }
 
     fn permission(&self, request: &PermissionRequest) -> Option<Effect> {
@@ -139,7 +170,14 @@ impl Plugin for App {
     async fn shutdown(&self) {
         let finish = async {
             time::timeout(DECISION_MS, self.reviews.shutdown()).await;
-            futures::future::join_all(self.features.iter().map(|feature| feature.shutdown())).await;
+            let features = futures::future::join_all(self.features.iter().map(|feature| feature.shutdown()));
+            let turns = async {
+                self.tracker().stop().await;
+                self.tracker().all_turns_recorded().await;
+            };
+            // The tracker first, as the features wait for the turns that it ends.
+            futures::join!(turns, features);
+            log::flush().await;
         };
         time::timeout(SHUTDOWN_MS, finish).await;
     }

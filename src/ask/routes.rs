@@ -9,7 +9,7 @@ use serde_json::json;
 use super::api::{AnswerEvent, Question};
 use super::bridge::gate::{self, BridgeGrant};
 use super::hub::Hub;
-use crate::model::SessionId;
+use crate::model::{Ledger, SessionId};
 use crate::review::{self, Caller, Extension, Outcome, Request, Sending, markdown};
 use crate::sys::{pace, server, time};
 use crate::util::concurrent::{OnDrop, alongside, race};
@@ -52,6 +52,10 @@ impl Caller for HubCloser {
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
         self.caller.deliver(outcome).await.inspect(|_| self.hub.close())
+    }
+
+    async fn ledger(&self) -> Option<Ledger> {
+        self.caller.ledger().await
     }
 
     async fn unsent(&self, count: usize) {

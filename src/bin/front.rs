@@ -21,7 +21,7 @@ pub async fn setup(ctx: JsValue, shared: JsValue, engine: JsValue) -> JsValue {
         shared: Js(shared),
         manifest: signoff::app::manifest,
         sleep: Box::new(|ms| Box::pin(time::sleep(ms))),
-        warn: Rc::new(log::warn),
+        warn: Rc::new(log::warn_unmasked),
     };
     let front = Cell::new(Some(front::setup(Js(ctx), wiring).await));
     Js::function(move |_| front.take().is_some().into()).0

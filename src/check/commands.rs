@@ -8,9 +8,7 @@ use super::session::SessionCheck;
 use super::source::{Check, CheckSource, FILES};
 use super::{Checker, wording};
 use crate::host::{CommandCall, Delivery, IncomingPrompt, Level, Origin, Prompt};
-use crate::model::SessionId;
-use crate::session::ledger::{CheckRecord, CheckVerdict};
-use crate::sys::time;
+use crate::model::{CheckEntry, Freshness, JudgedCode, LedgerEntry, SessionId, SessionStatus};
 use crate::util::text;
 use crate::{Error, Result};
 
@@ -28,11 +26,12 @@ fn command_now(directive: &Directive) -> &CheckCommand {
 impl Checker {
     pub(super) async fn run_command(&self, call: &CommandCall) -> Result<()> {
         let directive = directive::from_arguments(&call.arguments)?;
-        let watch = self.watch(&call.session).await?;
-        if !self.is_checked(&watch) {
-            return Err(Error::usage("A subagent's session has no check. Use /signoff-check in the main session."));
-        }
-        let reply = self.execute(&watch, command_now(&directive)).await?;
+        let Some(state) = self.checked(&call.session).await? else {
+            return Err(
+                Error::usage("A subagent's session has no check").with_hint("Use /signoff-check in the main session.")
+            );
+        };
+        let reply = self.execute(&state, command_now(&directive)).await?;
         let host = &self.services.host;
         if directive.task.is_empty() {
             // A run announces itself.
@@ -46,17 +45,18 @@ impl Checker {
     }
 
     /// For a prompt that the user wrote in a main session.
-    pub(super) async fn run_prompt_command(&self, watch: &Rc<SessionCheck>, prompt: &mut IncomingPrompt) {
-        let user_message = LoopInput::UserMessage { at_ms: time::now_ms() };
-        let Some(directive) = directive::from_prompt(&prompt.text) else { return self.feed(watch, user_message) };
-        let has_task = directive.as_ref().map_or(true, |directive| !directive.task.is_empty());
-        self.feed(watch, if has_task { user_message } else { LoopInput::Question });
+    pub(super) async fn run_prompt_command(&self, state: &Rc<SessionCheck>, prompt: &mut IncomingPrompt) {
+        let Some(directive) = directive::from_prompt(&prompt.text) else { return };
         let reply = match directive {
             Ok(directive) => {
                 let command = command_now(&directive);
-                let reply = self.execute(watch, command).await.unwrap_or_else(|error| error.to_string());
-                watch.awaits_run.set(*command == CheckCommand::Run);
-                prompt.text = if has_task { self.task_prompt(&directive) } else { wording::relay_prompt(&reply) };
+                let reply = self.execute(state, command).await.unwrap_or_else(|error| error.to_string());
+                state.awaits_run.set(*command == CheckCommand::Run);
+                prompt.text = if directive.task.is_empty() {
+                    wording::relay_prompt(&reply)
+                } else {
+                    self.task_prompt(&directive)
+                };
                 reply
             }
             Err(error) => format!("No check was set. {error}"),
@@ -72,113 +72,111 @@ impl Checker {
     }
 
     /// Returns what to tell the user.
-    async fn execute(&self, watch: &Rc<SessionCheck>, command: &CheckCommand) -> Result<String> {
-        let session = &watch.session;
+    async fn execute(&self, state: &Rc<SessionCheck>, command: &CheckCommand) -> Result<String> {
+        let session = &state.session;
         match command {
             CheckCommand::Arm(script) => {
-                self.reconfigure(watch, |record| {
-                    (record.armed, record.off, record.is_newly_armed) = (Some(script.clone()), false, true);
-                })
-                .await?;
+                self.reconfigure(state, CheckEntry::Armed(script.clone())).await;
                 Ok(format!("Check set: {}\nIt runs when the agent finishes.", wording::brief(&script.command)))
             }
             CheckCommand::Off => {
-                self.reconfigure(watch, |record| record.off = true).await?;
+                self.reconfigure(state, CheckEntry::TurnedOff).await;
                 Ok("The check is off for this session. /signoff-check on brings it back.".into())
             }
             CheckCommand::On => {
-                self.services.ledgers.update(session, |ledger| ledger.check.off = false).await?;
-                watch.requirement.take();
-                self.status(watch).await
+                self.record(session, CheckEntry::TurnedOn).await;
+                state.requirement.take();
+                self.status(state).await
             }
-            CheckCommand::Status => self.status(watch).await,
-            CheckCommand::Trust => self.trust(watch).await,
-            CheckCommand::Run => self.run_now(watch).await,
+            CheckCommand::Status => self.status(state).await,
+            CheckCommand::Trust => self.trust(state).await,
+            CheckCommand::Run => self.run_now(state).await,
         }
     }
 
-    async fn reconfigure(&self, watch: &Rc<SessionCheck>, edit: impl FnOnce(&mut CheckRecord)) -> Result<()> {
-        // First, so that a run is stopped even when the disk is full; and again, for a turn that ended meanwhile.
-        self.feed(watch, LoopInput::Reset);
-        self.services.ledgers.update(&watch.session, |ledger| edit(&mut ledger.check)).await?;
-        self.feed(watch, LoopInput::Reset);
-        Ok(())
+    pub(super) async fn record(&self, session: &SessionId, entry: CheckEntry) {
+        self.services.tracker.record(session, LedgerEntry::Check(entry)).await;
     }
 
-    async fn run_now(&self, watch: &Rc<SessionCheck>) -> Result<String> {
-        let record = self.services.ledgers.read(&watch.session).await?.check;
-        let check = self.sources(&watch.session).check(&record).await?.ok_or_else(|| Error::usage(NO_CHECK))?;
+    async fn reconfigure(&self, state: &Rc<SessionCheck>, entry: CheckEntry) {
+        // The ledger has the entry before anything else can run, so no run of the earlier check can start after this.
+        self.feed(state, LoopInput::Reset);
+        self.record(&state.session, entry).await;
+    }
+
+    async fn run_now(&self, state: &Rc<SessionCheck>) -> Result<String> {
+        let record = self.services.tracker.ledger(&state.session).await?.check;
+        let check = self.sources(&state.session).check(&record).await?.ok_or_else(|| Error::usage(NO_CHECK))?;
         if !check.may_run() {
-            self.note_shown(&watch.session, &check).await?;
+            self.note_shown(&state.session, &check).await;
             return Err(Error::usage(wording::description(&check)));
         }
-        if watch.machine.borrow().running().is_some() {
+        if state.machine.borrow().running().is_some() {
             return Err(Error::usage("The check is already running. /signoff-check off stops it."));
         }
-        self.services.ledgers.trees.invalidate();
-        self.feed(watch, LoopInput::RunNow);
-        let started =
-            watch.machine.borrow().running().map(|_| wording::running(&check.script, None, &self.options, None));
-        started.ok_or_else(|| Error::usage("The agent is still working. Run the check when it has finished."))
+        if self.services.tracker.is_working(&state.session) {
+            return Err(Error::usage("The agent is still working").with_hint("Run the check when it has finished."));
+        }
+        self.feed(state, LoopInput::RunNow);
+        Ok(wording::running(&check.script, None, &self.options, None))
     }
 
-    async fn trust(&self, watch: &SessionCheck) -> Result<String> {
-        let (session, sources) = (&watch.session, self.sources(&watch.session));
+    async fn trust(&self, state: &SessionCheck) -> Result<String> {
+        let (session, sources) = (&state.session, self.sources(&state.session));
         let Some(check @ Check { source: CheckSource::File { name, is_trusted }, .. }) = &sources.in_project().await?
         else {
             let names = FILES.map(|(name, _)| name).join(", ");
             return Err(Error::usage(format!("There is nothing to trust: no check was found in {names}.")));
         };
-        let shown = self.services.ledgers.read(session).await?.check.shown;
+        let shown = self.services.tracker.ledger(session).await?.check.shown;
         if !is_trusted && shown != Some(check.script.digest()) {
-            self.note_shown(session, check).await?;
+            self.note_shown(session, check).await;
             let why = if shown.is_some() { "The command has changed since you saw it." } else { "Read it first." };
             return Ok(format!("{why} {}", wording::description(check)));
         }
         sources.trust(&check.script).await?;
-        self.services.ledgers.update(session, |ledger| ledger.check.shown = None).await?;
-        watch.requirement.take();
-        watch.failing.take();
+        self.record(session, CheckEntry::Shown(None)).await;
+        state.requirement.take();
+        state.failing.take();
         Ok(format!("Trusted in this project, until {name} changes it:\n{}", wording::in_full(&check.script)))
     }
 
     /// Remembers which untrusted command the user has seen, as that is the one that `trust` means.
-    pub(super) async fn note_shown(&self, session: &SessionId, check: &Check) -> Result<()> {
-        self.services.ledgers.update(session, |ledger| ledger.check.shown = Some(check.script.digest())).await.map(drop)
+    pub(super) async fn note_shown(&self, session: &SessionId, check: &Check) {
+        self.record(session, CheckEntry::Shown(Some(check.script.digest()))).await;
     }
 
-    async fn status(&self, watch: &SessionCheck) -> Result<String> {
-        let record = self.services.ledgers.read(&watch.session).await?.check;
-        let Some(check) = self.sources(&watch.session).check(&record).await? else { return Ok(NO_CHECK.into()) };
+    async fn status(&self, state: &SessionCheck) -> Result<String> {
+        let record = self.services.tracker.ledger(&state.session).await?.check;
+        let Some(check) = self.sources(&state.session).check(&record).await? else { return Ok(NO_CHECK.into()) };
         if !check.may_run() {
-            self.note_shown(&watch.session, &check).await?;
+            self.note_shown(&state.session, &check).await;
         }
         let mut lines = vec![wording::description(&check)];
         if record.off {
             lines.push("It is off. /signoff-check on brings it back.".into());
         }
-        let running = watch.machine.borrow().running();
+        let running = state.machine.borrow().running();
         lines.extend(running.map(|run| wording::running(&check.script, run.attempt, &self.options, None)));
-        match &record.verdict {
-            Some(verdict) => {
-                lines.push(wording::result(verdict, None, &self.options));
-                lines.extend(self.staleness(verdict).await);
-            }
+        match last_result(&self.services.tracker.status(&state.session).await?, &self.options) {
+            Some(result) => lines.push(result),
             None if running.is_none() => lines.push("It has not run yet.".into()),
             None => {}
         }
         Ok(lines.join("\n"))
     }
+}
 
-    async fn staleness(&self, verdict: &CheckVerdict) -> Option<String> {
-        let then = verdict.tree.as_ref()?;
-        let trees = &self.services.ledgers.trees;
-        trees.invalidate();
-        let changed = async { trees.current(self.services.host.directory()).await?.changed_since(then).await };
-        match changed.await {
-            Ok(paths) if paths.is_empty() => None,
-            Ok(paths) => Some(format!("That is stale: {} changed since.", text::count(paths.len(), "file"))),
-            Err(error) => Some(format!("That may be stale: {error}")),
+fn last_result(status: &SessionStatus, options: &crate::options::CheckOptions) -> Option<String> {
+    let (verdict, freshness) = status.check.last.as_ref()?;
+    let caveat = match (&verdict.code, freshness) {
+        _ if status.check.is_of_earlier_check => Some("That is of an earlier check.".into()),
+        (JudgedCode::Changed(files), _) => Some(wording::changed_while_running(Some(files), &status.prefix)),
+        (_, Freshness::Fresh) => None,
+        (_, Freshness::Stale(files)) => {
+            Some(format!("That is stale: {} changed since.", text::count(files.count, "file")))
         }
-    }
+        (_, Freshness::Unknown(reason)) => Some(format!("That may be stale: {reason}")),
+    };
+    Some([wording::result(verdict, None, options)].into_iter().chain(caveat).collect::<Vec<_>>().join("\n"))
 }

@@ -2,7 +2,7 @@
 
 use super::fence::{self, Block};
 use super::script::{self, Tag};
-use crate::session::ledger::Script;
+use crate::model::Script;
 use crate::{Error, Result};
 
 const NAMES: [&str; 2] = ["/signoff-check", "/completion-check-command"];

@@ -1,5 +1,7 @@
 //! The rules of one session's loop: when the check runs, and when a failure goes back to the agent. No I/O.
 
+use crate::model::SnapshotId;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub max_retries: u32,
@@ -10,22 +12,16 @@ pub struct Limits {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LoopInput {
     /// A message from the user, typed or from a review.
-    UserMessage {
-        at_ms: u64,
-    },
-    /// A prompt that asks for an answer and not for work.
-    Question,
-    /// The model is called.
-    Step,
+    UserMessage,
+    TurnStarted,
     /// The agent edits a file or runs a command.
     Work,
-    /// A turn has succeeded.
-    Finished {
+    TurnFinished {
         has_background_work: bool,
     },
-    /// The provider has ended the turn.
-    Failed,
-    Interrupted,
+    Interrupted {
+        was_answering_question: bool,
+    },
     /// The user wants a run now, and only its result.
     RunNow,
     /// The check was replaced or turned off.
@@ -50,8 +46,6 @@ pub struct Run {
     pub is_owed: bool,
     /// Some of that work is from this turn.
     pub has_worked: bool,
-    /// When the turn began.
-    pub since_ms: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -65,8 +59,8 @@ pub enum RunResult {
 pub struct CheckFailure {
     /// Equal for failures that say the same.
     pub signature: u64,
-    /// A digest of the tree. `None` outside a repository.
-    pub tree: Option<String>,
+    /// `None` outside a repository.
+    pub snapshot: Option<SnapshotId>,
     /// Whether the turn ran a command or wrote a file, by whatever means.
     pub files_touched: bool,
     pub agent_asked: bool,
@@ -96,99 +90,36 @@ pub struct Machine {
     retries: u32,
     /// The last failure, and how often in a row it has been seen.
     repeated: Option<(CheckFailure, u32)>,
-    /// A prompt for work has come, and its turn has not ended.
-    tasked: bool,
-    /// The last prompt was a question.
-    questioned: bool,
-    /// The model has worked since the last prompt. A compaction ends like a turn, but without this.
-    stepped: bool,
     worked: bool,
     owed: bool,
-    since_ms: u64,
 }
 
 impl Machine {
-    pub fn new(limits: Limits, now_ms: u64) -> Self {
-        Self {
-            limits,
-            running: None,
-            runs: 0,
-            retries: 0,
-            repeated: None,
-            tasked: false,
-            questioned: false,
-            stepped: false,
-            worked: false,
-            owed: false,
-            since_ms: now_ms,
-        }
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, running: None, runs: 0, retries: 0, repeated: None, worked: false, owed: false }
     }
 
     pub fn running(&self) -> Option<Run> {
         self.running
     }
 
-    /// Whether the session's turn, if it has one, only answers a question.
-    pub fn is_answering(&self) -> bool {
-        self.questioned && !self.tasked
-    }
-
-    /// Whether a question has come whose turn has not ended.
-    pub fn was_questioned(&self) -> bool {
-        self.questioned
-    }
-
     pub fn handle(&mut self, input: LoopInput) -> Option<Action> {
-        let answering = self.is_answering();
         match input {
-            LoopInput::UserMessage { at_ms } => {
-                // A message that joins a turn, or cuts its check short, does not begin a new one.
-                if !self.tasked && self.running.is_none() {
-                    self.since_ms = at_ms;
-                }
-                (self.tasked, self.questioned, self.stepped) = (true, false, false);
-                self.restart()
-            }
-            LoopInput::Question => {
-                self.questioned = true;
-                None
-            }
-            LoopInput::Step | LoopInput::Work if answering => None,
-            LoopInput::Step => {
-                self.stepped = true;
-                self.cancel()
-            }
+            LoopInput::UserMessage | LoopInput::Reset => self.restart(),
+            LoopInput::TurnStarted => self.cancel(),
             LoopInput::Work => {
                 (self.worked, self.owed) = (true, true);
                 None
             }
-            LoopInput::Finished { has_background_work } => {
-                if answering {
-                    self.questioned = false;
-                }
-                if answering || !std::mem::take(&mut self.stepped) {
-                    return None;
-                }
-                (self.tasked, self.questioned) = (false, false);
-                if has_background_work { Some(Action::Postpone) } else { self.start(Some(self.retries + 1)) }
-            }
-            LoopInput::Failed | LoopInput::Interrupted if answering && self.running.is_none() => {
-                self.questioned = false;
-                None
-            }
-            // What was done is still owed a check once the provider is back.
-            LoopInput::Failed => {
-                (self.tasked, self.stepped) = (false, false);
-                None
-            }
-            LoopInput::Interrupted => {
-                (self.tasked, self.stepped, self.worked, self.owed) = (false, false, false, false);
+            LoopInput::TurnFinished { has_background_work: true } => Some(Action::Postpone),
+            LoopInput::TurnFinished { .. } => self.start(Some(self.retries + 1)),
+            // Work that waits for its check is not excused by stopping a question.
+            LoopInput::Interrupted { was_answering_question: true } if self.running.is_none() => None,
+            LoopInput::Interrupted { .. } => {
+                (self.worked, self.owed) = (false, false);
                 self.cancel()
             }
-            // The turn's own run is coming.
-            LoopInput::RunNow if self.stepped => None,
             LoopInput::RunNow => self.start(None),
-            LoopInput::Reset => self.restart(),
         }
     }
 
@@ -200,7 +131,7 @@ impl Machine {
     }
 
     /// Ends a run. `None` means that it was cancelled, and that its result is stale.
-    pub fn conclude(&mut self, id: u64, finding: RunResult, now_ms: u64) -> Option<NextStep> {
+    pub fn conclude(&mut self, id: u64, finding: RunResult) -> Option<NextStep> {
         let run = self.running.take_if(|run| run.id == id)?;
         let decision = match finding {
             RunResult::CannotStart => NextStep::Stop(Stop::CannotStart),
@@ -211,9 +142,9 @@ impl Machine {
                 NextStep::Report
             }
         };
-        (self.worked, self.owed, self.since_ms) = (false, decision == NextStep::Retry, now_ms);
+        (self.worked, self.owed) = (false, decision == NextStep::Retry);
         if decision == NextStep::Retry {
-            (self.retries, self.tasked) = (self.retries + 1, true);
+            self.retries += 1;
         }
         Some(decision)
     }
@@ -222,7 +153,8 @@ impl Machine {
         // A check may write reports into the tree, so a turn that did nothing counts as the same tree too.
         let idle = !failure.files_touched;
         let earlier = self.repeated.take().filter(|(last, _)| {
-            last.signature == failure.signature && (idle || last.tree.is_some() && last.tree == failure.tree)
+            last.signature == failure.signature
+                && (idle || last.snapshot.is_some() && last.snapshot == failure.snapshot)
         });
         let times = earlier.map_or(1, |(_, times)| times + 1);
         let decision = if failure.agent_asked {
@@ -243,7 +175,7 @@ impl Machine {
             return None;
         }
         self.runs += 1;
-        let run = Run { id: self.runs, attempt, is_owed: self.owed, has_worked: self.worked, since_ms: self.since_ms };
+        let run = Run { id: self.runs, attempt, is_owed: self.owed, has_worked: self.worked };
         self.running = Some(run);
         Some(Action::Start(run))
     }

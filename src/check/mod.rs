@@ -1,7 +1,6 @@
 //! The completion check: the agent is not finished until a command says so.
 //!
-//! This file turns the host's hooks and events into inputs for [`machine`], which holds the rules. Hooks come in time
-//! but only some hosts have them all; events come from every host, but may trail the hooks.
+//! This file turns the tracker's events into inputs for [`machine`], which holds the rules.
 
 mod attempt;
 mod commands;
@@ -14,10 +13,12 @@ mod script;
 mod session;
 mod source;
 mod tamper;
+#[cfg(test)]
+mod tests;
 mod turn;
+mod vouching;
 mod wording;
 
-use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
@@ -29,46 +30,56 @@ use self::machine::{Action, Limits, LoopInput, Machine, Run};
 use self::session::{SessionCheck, SessionChecks};
 use self::source::{Check, CheckSources};
 use crate::Result;
-use crate::feature::Services;
-use crate::host::{
-    CommandCall, Effect, Event, EventKind, Idle, IncomingPrompt, Level, ModelRequest, Origin, PermissionRequest,
-    Plugin, ToolCall, TurnOutcome,
-};
+use crate::feature::{Feature, Services};
+use crate::host::{CommandCall, Effect, IncomingPrompt, Level, ModelRequest, Origin, PermissionRequest, TurnOutcome};
 use crate::model::SessionId;
 use crate::options::CheckOptions;
-use crate::session::ledger;
+use crate::session::files::session_directory;
+use crate::session::{FinishedTurn, SessionEvent};
 use crate::sys::task::Tasks;
-use crate::sys::{fs, log, path, stdio, time};
+use crate::sys::{fs, log, path, stdio};
 
 const CUT_SHORT: &str = "signoff: OpenCode stopped before the check had finished, so the work is unchecked. \
     This version does not wait for it: send the prompt to `opencode serve`, or upgrade.";
 
-pub fn start(services: &Rc<Services>) -> Option<Rc<dyn Plugin>> {
-    let options = services.options.check.clone()?;
-    let checker: Rc<Checker> = Rc::new_cyclic(|this| Checker {
+pub fn start(services: &Rc<Services>) -> Rc<dyn Feature> {
+    let Some(options) = services.options.check.clone() else { return Rc::new(NoCheck(services.clone())) };
+    Rc::<Checker>::new_cyclic(|this| Checker {
         this: this.clone(),
         services: services.clone(),
         options,
-        watches: SessionChecks::default(),
-        idle_hook_fires: Cell::new(false),
+        sessions: SessionChecks::default(),
         tasks: Tasks::default(),
-    });
-    Some(checker)
+    })
+}
+
+/// With `check: false`. A verdict from when the option was on must not pass for one of the present check.
+struct NoCheck(Rc<Services>);
+
+#[async_trait(?Send)]
+impl Feature for NoCheck {
+    async fn prompt(&self, prompt: &mut IncomingPrompt) {
+        self.before_status(&prompt.session).await;
+    }
+
+    async fn before_status(&self, session: &SessionId) {
+        if let Ok(ledger) = self.0.tracker.ledger(session).await {
+            source::note_in_force(&self.0, session, &ledger.check, None).await;
+        }
+    }
 }
 
 struct Checker {
     this: Weak<Self>,
     services: Rc<Services>,
     options: CheckOptions,
-    watches: SessionChecks,
-    /// Once it has, the events that say the same are ignored.
-    idle_hook_fires: Cell<bool>,
+    sessions: SessionChecks,
     tasks: Tasks,
 }
 
 /// In a directory of its own, which is all that the agent is let into.
 fn log_file(session: &SessionId) -> String {
-    path::join(&[&ledger::session_directory(session), "check", "output.log"])
+    path::join(&[&session_directory(session), "check", "output.log"])
 }
 
 impl Checker {
@@ -76,41 +87,40 @@ impl Checker {
         CheckSources { services: &self.services, options: &self.options, session }
     }
 
-    /// Only hooks and commands call this, so other projects' sessions are never watched.
-    async fn watch(&self, session: &SessionId) -> Result<Rc<SessionCheck>> {
-        if let Some(watch) = self.watches.get(session) {
-            return Ok(watch);
-        }
-        let main = match self.services.host.session(session).await?.parent {
-            Some(parent) => Some(Box::pin(self.watch(&parent)).await?.main_or_self()),
-            None => None,
-        };
+    fn state_of(&self, session: &SessionId) -> Rc<SessionCheck> {
         let limits = Limits { max_retries: self.options.max_retries, stall_limit: self.options.stall_limit };
-        Ok(self.watches.add(SessionCheck::new(session, main, Machine::new(limits, time::now_ms()))))
+        self.sessions
+            .get(session)
+            .unwrap_or_else(|| self.sessions.add(SessionCheck::new(session, Machine::new(limits))))
     }
 
-    fn is_checked(&self, watch: &SessionCheck) -> bool {
-        watch.main.is_none() && !self.services.worker_sessions.borrow().contains(&watch.session)
+    /// `None` unless `session` is a main session of this project: no other is checked.
+    async fn checked(&self, session: &SessionId) -> Result<Option<Rc<SessionCheck>>> {
+        let main = self.services.tracker.main_session(session).await?;
+        Ok(main.filter(|main| main == session).map(|main| self.state_of(&main)))
     }
 
-    async fn checked(&self, session: &SessionId) -> Option<Rc<SessionCheck>> {
-        let watch = self.watch(session).await.inspect_err(|error| log::warn(format!("No check for a turn: {error}")));
-        watch.ok().filter(|watch| self.is_checked(watch))
+    fn feed(&self, state: &Rc<SessionCheck>, input: LoopInput) {
+        self.feed_after(state, input, None);
     }
 
-    fn feed(&self, watch: &Rc<SessionCheck>, input: LoopInput) {
-        let action = watch.machine.borrow_mut().handle(input);
-        if matches!(input, LoopInput::UserMessage { .. } | LoopInput::Reset | LoopInput::Interrupted) {
+    fn feed_after(&self, state: &Rc<SessionCheck>, input: LoopInput, turn: Option<&FinishedTurn>) {
+        let action = state.machine.borrow_mut().handle(input);
+        if matches!(input, LoopInput::UserMessage | LoopInput::Reset | LoopInput::Interrupted { .. }) {
             // A failure that is on its way to the agent is as stale as one that is still running.
-            watch.cancel.take();
-            watch.failing.take();
-            watch.requirement.take();
+            state.cancel.take();
+            state.failing.take();
+            state.requirement.take();
         }
         match action {
-            Some(Action::Start(run)) => self.start_run(watch.clone(), run),
-            Some(Action::Cancel) => drop(watch.cancel.take()),
-            Some(Action::Postpone) if watch.has_check() => {
-                let (host, session) = (self.services.host.clone(), watch.session.clone());
+            Some(Action::Start(run)) => self.start_run(state.clone(), run, turn.cloned()),
+            Some(Action::Cancel) => {
+                log::debug!("{}: the check is cancelled by {input:?}", state.session);
+                state.cancel.take();
+            }
+            Some(Action::Postpone) if state.has_check() => {
+                log::debug!("{}: the check waits for background work", state.session);
+                let (host, session) = (self.services.host.clone(), state.session.clone());
                 let text = "The check waits for the agent's background work. /signoff-check run runs it now.";
                 self.tasks.spawn(async move { host.toast(&session, Level::Info, text).await });
             }
@@ -118,14 +128,14 @@ impl Checker {
         }
     }
 
-    fn start_run(&self, watch: Rc<SessionCheck>, run: Run) {
+    fn start_run(&self, state: Rc<SessionCheck>, run: Run, turn: Option<FinishedTurn>) {
         let Some(checker) = self.this.upgrade() else { return };
         let (cancel, cancelled) = oneshot::channel();
         let (running, ended) = oneshot::channel::<()>();
-        watch.cancel.replace(Some(cancel));
-        watch.ended.replace(Some(ended));
+        state.cancel.replace(Some(cancel));
+        state.ended.replace(Some(ended));
         self.tasks.spawn(async move {
-            Attempt { checker: &checker, watch: &watch, run, cancelled: cancelled.shared() }.make().await;
+            Attempt { checker: &checker, state: &state, run, turn, cancelled: cancelled.shared() }.make().await;
             drop(running);
         });
     }
@@ -136,33 +146,26 @@ impl Checker {
         self.tasks.spawn(async move { host.notice(&session, level, &text).await });
     }
 
-    fn step(&self, watch: &Rc<SessionCheck>, agent: &str) {
-        if !turn::is_housekeeping(agent) && !watch.machine.borrow().is_answering() {
-            watch.agent.replace(agent.into());
-            self.feed(watch, LoopInput::Step);
-        }
-    }
-
     /// Looked up once for each user message. The text is the same from turn to turn, which keeps the provider's cache.
-    async fn requirement(&self, watch: &SessionCheck) -> Option<String> {
-        if let Some(known) = watch.requirement.borrow().clone() {
+    async fn requirement(&self, state: &SessionCheck) -> Option<String> {
+        if let Some(known) = state.requirement.borrow().clone() {
             return known;
         }
-        let record = self.services.ledgers.read(&watch.session).await.ok()?.check;
-        let check = self.sources(&watch.session).check(&record).await.ok().flatten();
+        let record = self.services.tracker.ledger(&state.session).await.ok()?.check;
+        let check = self.sources(&state.session).check(&record).await.ok().flatten();
         let text =
             check.filter(Check::may_run).filter(|_| !record.off).map(|check| wording::requirement(&check.script));
-        watch.requirement.replace(Some(text.clone()));
+        state.requirement.replace(Some(text.clone()));
         text
     }
 
     fn forget(&self, session: &SessionId) {
-        let watch = self.watches.remove(session);
-        watch.iter().for_each(|watch| self.feed(watch, LoopInput::Reset));
+        let state = self.sessions.remove(session);
+        state.iter().for_each(|state| self.feed(state, LoopInput::Reset));
         let logs = path::parent(&log_file(session));
         self.tasks.spawn(async move {
-            if let Some(watch) = watch {
-                watch.run_ended().await;
+            if let Some(state) = state {
+                state.run_ended().await;
             }
             fs::remove_tree(&logs).await.unwrap_or_else(log::warn);
         });
@@ -170,7 +173,7 @@ impl Checker {
 }
 
 #[async_trait(?Send)]
-impl Plugin for Checker {
+impl Feature for Checker {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
         if call.name != "signoff-check" {
             return None;
@@ -179,88 +182,73 @@ impl Plugin for Checker {
     }
 
     async fn prompt(&self, prompt: &mut IncomingPrompt) {
-        let Some(watch) = self.checked(&prompt.session).await else { return };
-        match Origin::of(&prompt.id) {
-            // Our own prompts quote diffs, files and output, so only this one is read for orders.
-            None => self.run_prompt_command(&watch, prompt).await,
-            Some(Origin::Feedback | Origin::Task) => {
-                self.feed(&watch, LoopInput::UserMessage { at_ms: time::now_ms() })
-            }
-            Some(Origin::Ask | Origin::Worker) => self.feed(&watch, LoopInput::Question),
-            Some(_) => {}
+        // Our own prompts quote diffs, files and output, so only the user's are read for commands.
+        if Origin::of(&prompt.id).is_none()
+            && let Ok(Some(state)) = self.checked(&prompt.session).await
+        {
+            self.run_prompt_command(&state, prompt).await;
         }
     }
 
     async fn request(&self, request: &mut ModelRequest) {
-        if request.is_generate || turn::is_housekeeping(&request.agent) {
-            return;
+        if !request.is_generate
+            && !request.is_housekeeping()
+            && let Ok(Some(state)) = self.checked(&request.session).await
+        {
+            request.system.extend(self.requirement(&state).await);
         }
-        let Some(watch) = self.checked(&request.session).await else { return };
-        self.step(&watch, &request.agent);
-        request.system.extend(self.requirement(&watch).await);
-    }
-
-    /// Refuses nothing: this is the one report of a tool call that is sure to come before the turn's end.
-    fn refuse_tool(&self, call: &ToolCall) -> Option<String> {
-        let watch = self.watches.get(&call.session).filter(|_| turn::is_work(&call.name))?;
-        self.feed(&watch.main_or_self(), LoopInput::Work);
-        None
     }
 
     fn permission(&self, request: &PermissionRequest) -> Option<Effect> {
-        let watch = self.watches.get(&request.session)?.main_or_self();
+        let main = self.services.tracker.known_main_session(&request.session)?;
         let allowed = match request.action.as_str() {
-            "read" => log_file(&watch.session),
-            "external_directory" => path::join(&[&path::parent(&log_file(&watch.session)), "*"]),
+            "read" => log_file(&main),
+            "external_directory" => path::join(&[&path::parent(&log_file(&main)), "*"]),
             _ => return None,
         };
         let is_log = |resource: &String| path::resolve(self.services.host.directory(), resource) == allowed;
         (!request.resources.is_empty() && request.resources.iter().all(is_log)).then_some(Effect::Allow)
     }
 
-    async fn idle(&self, idle: &Idle) {
-        self.idle_hook_fires.set(true);
-        let Some(watch) = self.checked(&idle.session).await else { return };
-        let is_waited_for = watch.awaits_run.take() || !watch.machine.borrow().is_answering();
-        // The events that do this have not all arrived yet.
-        self.services.ledgers.trees.invalidate();
-        self.feed(&watch, LoopInput::Step);
-        self.feed(&watch, LoopInput::Finished { has_background_work: idle.has_background_work });
-        if is_waited_for {
-            watch.run_ended().await;
+    async fn hold_open(&self, session: &SessionId, has_worked: bool) {
+        if let Some(state) = self.sessions.get(session).filter(|state| state.awaits_run.take() || has_worked) {
+            state.run_ended().await;
         }
     }
 
-    fn event(&self, event: &Event) {
-        if event.kind == EventKind::Deleted {
-            return self.forget(&event.session);
-        }
-        let Some(watch) = self.watches.get(&event.session).filter(|watch| self.is_checked(watch)) else { return };
-        let jobs = &watch.background_jobs;
-        match &event.kind {
-            EventKind::Ended(TurnOutcome::Interrupted) => self.feed(&watch, LoopInput::Interrupted),
-            EventKind::Ended(TurnOutcome::Failed { .. }) => self.feed(&watch, LoopInput::Failed),
-            _ if self.idle_hook_fires.get() => {}
-            EventKind::Ended(TurnOutcome::Succeeded) => {
-                self.feed(&watch, LoopInput::Finished { has_background_work: jobs.get() > 0 });
+    fn session_event(&self, session: &SessionId, event: &SessionEvent) {
+        match event {
+            SessionEvent::UserMessage => self.feed(&self.state_of(session), LoopInput::UserMessage),
+            SessionEvent::TurnStarted => self.feed(&self.state_of(session), LoopInput::TurnStarted),
+            SessionEvent::Worked => self.feed(&self.state_of(session), LoopInput::Work),
+            SessionEvent::TurnFinished(turn) => {
+                let input = LoopInput::TurnFinished { has_background_work: turn.has_background_work };
+                self.feed_after(&self.state_of(session), input, Some(turn));
             }
-            EventKind::StepStarted { agent, .. } => self.step(&watch, agent),
-            EventKind::ToolEnded { metadata, .. } if metadata["status"] == "running" => jobs.set(jobs.get() + 1),
-            // The end of a job is announced by a message that is not a prompt.
-            EventKind::Enqueued { id, text: None } if Origin::of(id).is_none() => {
-                jobs.set(jobs.get().saturating_sub(1))
+            &SessionEvent::Stopped { outcome: TurnOutcome::Interrupted, was_answering_question } => {
+                if let Some(state) = self.sessions.get(session) {
+                    self.feed(&state, LoopInput::Interrupted { was_answering_question });
+                }
             }
+            SessionEvent::Deleted => self.forget(session),
             _ => {}
         }
     }
 
+    async fn before_status(&self, session: &SessionId) {
+        // Looking the check up is what notes that it has been replaced.
+        if let Ok(ledger) = self.services.tracker.ledger(session).await {
+            let _ = self.sources(session).check(&ledger.check).await;
+        }
+    }
+
     async fn shutdown(&self) {
-        let watches = self.watches.remove_all();
+        let states = self.sessions.remove_all();
         // Without the idle hook nothing waits for a run, and there is no session left to tell.
-        if !self.idle_hook_fires.get() && watches.iter().any(|watch| watch.is_checking()) {
+        if !self.services.tracker.has_idle_hook() && states.iter().any(|state| state.is_checking()) {
             stdio::report(CUT_SHORT);
         }
-        watches.iter().for_each(|watch| self.feed(watch, LoopInput::Reset));
-        futures::future::join_all(watches.iter().map(|watch| watch.exclusive.lock())).await;
+        states.iter().for_each(|state| self.feed(state, LoopInput::Reset));
+        futures::future::join_all(states.iter().map(|state| state.exclusive.lock())).await;
     }
 }

@@ -7,10 +7,11 @@ use futures::lock::Mutex;
 
 use super::output::Capture;
 use super::script;
-use crate::session::ledger::Script;
+use crate::model::Script;
+use crate::sys::env::{self, Environment};
 use crate::sys::process::{Child, Command, Exit};
 use crate::sys::stream::Reader;
-use crate::sys::{Bytes, env, fs, log, pace, path, time};
+use crate::sys::{Bytes, fs, log, pace, path, time};
 use crate::{Error, ErrorKind, Result};
 
 /// The watchdog gives processes half a second to clean up.
@@ -30,6 +31,7 @@ pub enum RunEnding {
 pub struct RunOptions<'a> {
     pub script: &'a Script,
     pub directory: &'a str,
+    pub environment: &'a Environment,
     pub timeout_ms: u64,
     pub log: &'a str,
 }
@@ -97,8 +99,10 @@ async fn start(job: &RunOptions<'_>) -> Result<Child> {
     let mut failure = Error::new("there is no shell");
     for invocation in script::invocations(job.script, env::is_windows()) {
         // On Windows, `bash` on the PATH is often WSL's.
-        let git_bash = env::var("OPENCODE_GIT_BASH_PATH").filter(|_| ["bash", "sh"].contains(&invocation.program));
+        let git_bash =
+            job.environment.var("OPENCODE_GIT_BASH_PATH").filter(|_| ["bash", "sh"].contains(&invocation.program));
         let mut command = Command::new(git_bash.as_deref().unwrap_or(invocation.program))
+            .inheriting(job.environment)
             .args(invocation.arguments)
             .directory(job.directory)
             .env("PWD", job.directory)

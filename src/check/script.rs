@@ -1,7 +1,14 @@
 //! What a check runs: a command, and the shell that it is written for.
 
 use super::fence::{self, Block};
-use crate::session::ledger::{Script, Shell};
+use crate::model::{Script, Shell};
+
+impl Script {
+    /// Stands for the script in the ledger and in the list of trusted checks.
+    pub fn digest(&self) -> String {
+        crate::util::text::digest(format!("{}\n{}", self.shell.tag(), self.command))
+    }
+}
 
 /// What a block's tag says of it, from the most likely to be a command to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,13 +13,7 @@ use crate::util::lru::LruMap;
 
 pub struct SessionCheck {
     pub session: SessionId,
-    /// For a subagent, the main session that it works for.
-    pub main: Option<Rc<SessionCheck>>,
     pub machine: RefCell<Machine>,
-    /// The agent of the latest step.
-    pub agent: RefCell<String>,
-    /// Shells and subagents in the background, for hosts that do not report them when a turn ends.
-    pub background_jobs: Cell<usize>,
     /// The check that the agent is being sent back for. Editing the project's files cannot swap it.
     pub failing: RefCell<Option<Check>>,
     /// What the system prompt says about the check, once that has been looked up.
@@ -37,13 +31,10 @@ pub struct SessionCheck {
 }
 
 impl SessionCheck {
-    pub fn new(session: &SessionId, main: Option<Rc<SessionCheck>>, machine: Machine) -> Self {
+    pub fn new(session: &SessionId, machine: Machine) -> Self {
         Self {
             session: session.clone(),
-            main,
             machine: RefCell::new(machine),
-            agent: RefCell::default(),
-            background_jobs: Cell::default(),
             failing: RefCell::default(),
             requirement: RefCell::default(),
             cancel: RefCell::default(),
@@ -68,10 +59,6 @@ impl SessionCheck {
             let _ = ended.await;
         }
     }
-
-    pub fn main_or_self(self: Rc<Self>) -> Rc<Self> {
-        self.main.clone().unwrap_or(self)
-    }
 }
 
 #[derive(Default)]
@@ -82,12 +69,12 @@ impl SessionChecks {
         self.0.borrow_mut().get(session).cloned()
     }
 
-    /// Returns the session's earlier watch if it has one.
-    pub fn add(&self, watch: SessionCheck) -> Rc<SessionCheck> {
-        self.get(&watch.session).unwrap_or_else(|| {
-            let watch = Rc::new(watch);
-            self.0.borrow_mut().insert_sparing(&watch.session, watch.clone(), |other| Rc::strong_count(other) > 1);
-            watch
+    /// Returns the session's earlier state if it has one.
+    pub fn add(&self, state: SessionCheck) -> Rc<SessionCheck> {
+        self.get(&state.session).unwrap_or_else(|| {
+            let state = Rc::new(state);
+            self.0.borrow_mut().insert_sparing(&state.session, state.clone(), |other| Rc::strong_count(other) > 1);
+            state
         })
     }
 
@@ -96,7 +83,7 @@ impl SessionChecks {
     }
 
     pub fn remove_all(&self) -> Vec<Rc<SessionCheck>> {
-        self.0.take().iter().map(|(_, watch)| watch.clone()).collect()
+        self.0.take().iter().map(|(_, state)| state.clone()).collect()
     }
 }
 
@@ -108,17 +95,17 @@ mod tests {
 
     #[test]
     fn quiet_sessions_are_forgotten_and_those_in_use_are_not() {
-        let watches = SessionChecks::default();
+        let states = SessionChecks::default();
         let limits = Limits { max_retries: 0, stall_limit: 0 };
-        let add = |session: &str| watches.add(SessionCheck::new(&session.into(), None, Machine::new(limits, 0)));
+        let add = |session: &str| states.add(SessionCheck::new(&session.into(), Machine::new(limits)));
         let _held = add("running");
         add("quiet");
         add("active");
         for number in 0..2 * LIMIT {
-            assert!(watches.get(&"active".into()).is_some());
+            assert!(states.get(&"active".into()).is_some());
             add(&number.to_string());
         }
-        assert!(watches.get(&"running".into()).is_some() && watches.get(&"quiet".into()).is_none());
-        assert_eq!(watches.remove_all().len(), LIMIT);
+        assert!(states.get(&"running".into()).is_some() && states.get(&"quiet".into()).is_none());
+        assert_eq!(states.remove_all().len(), LIMIT);
     }
 }

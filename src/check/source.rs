@@ -6,9 +6,8 @@ use super::directive;
 use crate::Result;
 use crate::feature::Services;
 use crate::host::Level;
-use crate::model::SessionId;
+use crate::model::{CheckEntry, CheckRecord, LedgerEntry, Script, SessionId};
 use crate::options::CheckOptions;
-use crate::session::ledger::{CheckRecord, Script};
 use crate::storage::{self, Stored};
 use crate::sys::{env, fs, path};
 
@@ -54,6 +53,14 @@ impl Stored for Trusted {
     const VERSION: u32 = 1;
 }
 
+/// Tells the ledger when the last verdict is no longer, or is again, of the check that has this `digest`.
+pub async fn note_in_force(services: &Services, session: &SessionId, record: &CheckRecord, digest: Option<String>) {
+    let is_replaced = record.verdict.as_ref().is_some_and(|verdict| Some(&verdict.script) != digest.as_ref());
+    if is_replaced != record.is_replaced {
+        services.tracker.record(session, LedgerEntry::Check(CheckEntry::InForce(digest))).await;
+    }
+}
+
 /// A session's view of where checks come from.
 pub struct CheckSources<'a> {
     pub services: &'a Services,
@@ -64,6 +71,12 @@ pub struct CheckSources<'a> {
 impl CheckSources<'_> {
     /// The session's check, whether or not it is turned off.
     pub async fn check(&self, record: &CheckRecord) -> Result<Option<Check>> {
+        let check = self.find(record).await?;
+        note_in_force(self.services, self.session, record, check.as_ref().map(|check| check.script.digest())).await;
+        Ok(check)
+    }
+
+    async fn find(&self, record: &CheckRecord) -> Result<Option<Check>> {
         if let Some(script) = record.armed.clone() {
             return Ok(Some(Check { script, source: CheckSource::Session }));
         }

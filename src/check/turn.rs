@@ -1,18 +1,6 @@
-//! What a turn tells about itself: who made it, whether it changed anything, and whether it ended on a question.
+//! What a turn tells about itself: whether its agent could fix a failure, and whether it ended on a question.
 
 use crate::host::{Agent, Effect};
-use crate::session::ledger::Snapshot;
-use crate::sys::{fs, path};
-
-/// Whether calling this tool is editing or running a command. What other tools do shows in [`files_touched`].
-pub fn is_work(tool: &str) -> bool {
-    ["shell", "bash", "edit", "multiedit", "write", "patch", "apply_patch"].contains(&tool)
-}
-
-/// The host's own agents, whose steps are part of no task.
-pub fn is_housekeeping(agent: &str) -> bool {
-    ["compaction", "title", "summary"].contains(&agent)
-}
 
 /// An agent that may write only plans and notes cannot fix a failure. One that is not listed is taken to be able to.
 pub fn may_edit(name: &str, agents: &[Agent]) -> bool {
@@ -24,22 +12,6 @@ pub fn may_edit(name: &str, agents: &[Agent]) -> bool {
         .filter(|rule| rule.action == "edit" || rule.action == "*")
         .rfind(|rule| rule.resource == "*" || rule.effect != Effect::Deny && !for_notes(&rule.resource));
     name != "plan" && deciding.is_none_or(|rule| rule.effect != Effect::Deny)
-}
-
-/// Whether an uncommitted file was written or deleted after `since_ms`.
-pub async fn files_touched(snapshot: &Snapshot, since_ms: u64) -> bool {
-    for name in snapshot.files.keys() {
-        // A deletion shows in the time of the nearest directory that is left.
-        let mut file = path::join(&[&snapshot.root, name]);
-        for _ in name.split('/').chain([""]) {
-            match fs::link_metadata(&file).await {
-                Ok(found) if found.modified_ms as u64 > since_ms => return true,
-                Ok(_) => break,
-                Err(_) => file = path::parent(&file),
-            }
-        }
-    }
-    false
 }
 
 /// Whether the answer's last paragraph asks something, or is a list of choices after a question.

@@ -5,10 +5,11 @@ use super::machine::{NextStep, Stop};
 use super::output::Digest;
 use super::runner::RunEnding;
 use super::source::{Check, CheckSource};
+use crate::model::{CheckVerdict, PathList, RepoPath, Script};
 use crate::options::CheckOptions;
 use crate::session::added_words::{RELAY, REQUIREMENT};
-use crate::session::ledger::{CheckVerdict, Script};
-use crate::util::{secrets, text};
+use crate::util::secrets;
+use crate::util::text::{self, duration};
 
 /// The most that a failure costs the model.
 const PROMPT_BYTES: usize = 8000;
@@ -55,14 +56,6 @@ pub fn output(digest: &Digest, ending: &RunEnding, timeout_seconds: u32) -> Stri
         _ => parts.push(format!("timed out after {}", text::count(timeout_seconds as usize, "second"))),
     }
     parts.join("\n\n")
-}
-
-pub fn duration(ms: u64) -> String {
-    match ms {
-        0..1000 => format!("{ms} ms"),
-        1000..60_000 => format!("{}.{} s", ms / 1000, ms % 1000 / 100),
-        _ => format!("{} min {} s", ms / 60_000, ms % 60_000 / 1000),
-    }
 }
 
 /// A command on one line.
@@ -115,6 +108,18 @@ pub fn result(verdict: &CheckVerdict, attempt: Option<u32>, options: &CheckOptio
         lines.extend(verdict.log.iter().map(|log| format!("Log: {log}")));
     }
     lines.join("\n")
+}
+
+/// `files` is `None` where the user has been told of the same ones before.
+pub fn changed_while_running(files: Option<&PathList>, directory: &RepoPath) -> String {
+    let Some(files) = files else {
+        return "As before, files changed while it ran, so this is no verdict on the code.".into();
+    };
+    format!(
+        "The code changed while it ran ({}), so this is no verdict on either version. \
+         If the check writes these files itself, have git ignore them.",
+        crate::session::wording::named(files, directory)
+    )
 }
 
 /// The whole command, unmasked: the user has to see all that would run.

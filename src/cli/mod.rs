@@ -1,18 +1,21 @@
 //! The `signoff` program.
 
 mod reviews;
+mod status;
 
-use crate::sys::stdio;
+use crate::sys::{log, stdio};
 use crate::util::text::nearest;
 use crate::{Error, ErrorKind, Result, install, pr, runtime};
 
 const HELP: &str = include_str!("usage.txt");
-const COMMANDS: [&str; 7] = ["review", "annotate", "plan", "review-pr", "install", "uninstall", "doctor"];
+const COMMANDS: [&str; 8] = ["status", "review", "annotate", "plan", "review-pr", "install", "uninstall", "doctor"];
 
 /// Returns the exit code.
 pub async fn run(arguments: Vec<String>) -> u8 {
-    match dispatch(arguments).await {
-        Ok(()) => 0,
+    let result = dispatch(arguments).await;
+    log::flush().await;
+    match result {
+        Ok(code) => code,
         Err(error) => {
             stdio::report(&format!("signoff: {error}"));
             if error.is(ErrorKind::Usage) { 2 } else { 1 }
@@ -20,7 +23,7 @@ pub async fn run(arguments: Vec<String>) -> u8 {
     }
 }
 
-async fn dispatch(mut arguments: Vec<String>) -> Result<()> {
+async fn dispatch(mut arguments: Vec<String>) -> Result<u8> {
     let viewer = runtime::cli_viewer();
     let has =
         |flags: [&str; 2]| arguments.iter().take_while(|word| *word != "--").any(|word| flags.contains(&word.as_str()));
@@ -30,6 +33,7 @@ async fn dispatch(mut arguments: Vec<String>) -> Result<()> {
     }
     match arguments.remove(0).as_str() {
         _ if wants_version => stdio::print(concat!("signoff ", env!("CARGO_PKG_VERSION"))),
+        "status" => return status::run(arguments).await,
         "review-pr" => pr::cli(arguments).await?,
         command @ ("install" | "uninstall" | "doctor") => install::cli(command, arguments).await?,
         command if wants_help || command == "help" => stdio::print(HELP.trim_end()),
@@ -43,5 +47,5 @@ async fn dispatch(mut arguments: Vec<String>) -> Result<()> {
             )));
         }
     }
-    Ok(())
+    Ok(0)
 }

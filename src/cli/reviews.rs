@@ -65,10 +65,11 @@ struct ShellCaller {
 impl Caller for ShellCaller {
     async fn ready(&self, url: &str, port: u16) {
         stdio::report(&format!("{}: {url}", self.title));
-        review::announce(url, port).await;
+        review::announce(url, port, &env::Environment::default()).await;
     }
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
+        outcome.warnings.iter().for_each(|warning| stdio::report(&format!("signoff: {warning}")));
         let result = match outcome.decision {
             decision if self.json => {
                 json!({ "decision": decision, "feedback": outcome.feedback, "annotationCount": outcome.comments.len(), "agent": outcome.agent }).to_string()

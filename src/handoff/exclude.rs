@@ -1,13 +1,13 @@
 //! Keeps handoffs out of `git status` through `info/exclude`, which changes no tracked file. It runs no git.
 
-use crate::Result;
 use crate::sys::{fs, path};
+use crate::{Result, vcs};
 
 const MAX_BYTES: usize = 4 << 20;
 
 /// Excludes the real path `directory`, or else only the `files` in it, from the repository that it lies in.
 pub async fn ensure(directory: &str, is_dedicated: bool, files: &[String]) -> Result<()> {
-    let Some((root, common)) = find_repository(directory).await? else { return Ok(()) };
+    let Some((root, common)) = find_repository(directory).await else { return Ok(()) };
     let relative = path::inside(&root, directory).unwrap_or_default();
     let file = path::join(&[&common, "info", "exclude"]);
     let existing = fs::read_text(&file, MAX_BYTES).await?.unwrap_or_default();
@@ -20,24 +20,14 @@ pub async fn ensure(directory: &str, is_dedicated: bool, files: &[String]) -> Re
 }
 
 /// The top of the working tree, and the git directory that all linked worktrees share.
-async fn find_repository(directory: &str) -> Result<Option<(String, String)>> {
-    let mut root = directory.to_owned();
-    let git = loop {
-        let dot_git = path::join(&[&root, ".git"]);
-        match fs::metadata(&dot_git).await.map(|found| found.kind) {
-            Ok(fs::FileKind::Directory) => break dot_git,
-            Ok(_) => {
-                let link = fs::read_text(&dot_git, MAX_BYTES).await?.unwrap_or_default();
-                break path::resolve(&root, link.trim_start_matches("gitdir:").trim());
-            }
-            Err(_) if path::parent(&root) == root => return Ok(None),
-            Err(_) => root = path::parent(&root),
-        }
-    };
-    let common = fs::read_text(&path::join(&[&git, "commondir"]), MAX_BYTES).await?.unwrap_or_default();
-    let common = path::resolve(&git, common.trim());
-    let is_repository = fs::metadata(&path::join(&[&common, "HEAD"])).await.is_ok();
-    Ok(is_repository.then_some((root, common)))
+async fn find_repository(directory: &str) -> Option<(String, String)> {
+    let mut existing = directory.to_owned();
+    while fs::metadata(&existing).await.is_err() && path::parent(&existing) != existing {
+        existing = path::parent(&existing);
+    }
+    let root = vcs::find_root(&existing).await?;
+    let common = vcs::common_directory(&root).await?;
+    Some((root, common))
 }
 
 /// What `existing` lacks.

@@ -1,53 +1,49 @@
-//! The handoff as the host sees it: events, hooks and the command all become jobs for the [`HandoffWorker`].
+//! The handoff as a feature: the tracker's events, the first request and the command all become jobs for the worker.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use futures::channel::{mpsc, oneshot};
 use futures::future::Shared;
-use futures::{FutureExt, StreamExt, stream};
 
 use super::deadline::Deadline;
 use super::header::is_session_id;
-use super::observe::{Observed, Observer};
-use super::queue::{HandoffJob, HandoffTask};
-use super::worker::HandoffWorker;
-use crate::feature::Services;
-use crate::host::{CommandCall, Event, EventKind, Level, ModelRequest, Plugin};
+use super::worker::{HandoffJob, HandoffTask, HandoffWorker};
+use crate::feature::{Feature, Services};
+use crate::host::{CommandCall, Level, ModelRequest};
 use crate::model::SessionId;
 use crate::options::HandoffOptions;
-use crate::session::ledger::{Fact, Stage};
-use crate::sys::{task, time};
+use crate::session::SessionEvent;
+use crate::sys::task::Task;
+use crate::sys::time;
 use crate::util::lru::LruMap;
 use crate::{Error, Result};
 
 /// A request to the model goes without its briefing after this.
 const BRIEFING_TIMEOUT_MS: u64 = 6000;
+/// `/signoff` waits this long for a handoff that is being written.
+const SETTLE_MS: u64 = 2000;
 const USAGE: &str =
     "Use /signoff-handoff to write the handoff now, or /signoff-handoff resume [SESSION] to bring one in.";
 
-pub struct HandoffFeature {
+pub struct Handoffs {
     services: Rc<Services>,
     jobs: mpsc::UnboundedSender<HandoffJob>,
-    observers: RefCell<LruMap<Observer>>,
-    /// Only a session's first request waits for the worker, which may be held up by a slow git.
+    /// Only a session's very first request waits for the worker, which may be held up by a slow git.
     briefings: RefCell<LruMap<Shared<oneshot::Receiver<Option<String>>>>>,
     until_shutdown: RefCell<Option<oneshot::Sender<()>>>,
-    _worker: task::Task,
+    _worker: Task,
 }
 
-impl HandoffFeature {
+impl Handoffs {
     pub fn new(services: Rc<Services>, options: HandoffOptions) -> Self {
         let ((jobs, queue), (deadline, open)) = (mpsc::unbounded(), Deadline::new());
-        let refreshes = services.ledgers.changes().map(|session| HandoffJob { session, task: HandoffTask::Refresh });
-        let worker = task::Task::spawn(
-            HandoffWorker::new(services.clone(), options, deadline).work(stream::select(queue, refreshes)),
-        );
+        let worker = Task::spawn(HandoffWorker::new(services.clone(), options, deadline).work(queue));
         Self {
             services,
             jobs,
-            observers: RefCell::default(),
             briefings: RefCell::default(),
             until_shutdown: RefCell::new(Some(open)),
             _worker: worker,
@@ -66,7 +62,8 @@ impl HandoffFeature {
     }
 
     /// Returns once all that has happened so far is on disk.
-    pub async fn settle(&self) {
+    async fn settle(&self) {
+        self.services.tracker.settle().await;
         let _ = self.ask(&SessionId::default(), HandoffTask::Settle).await;
     }
 
@@ -82,59 +79,53 @@ impl HandoffFeature {
 }
 
 #[async_trait(?Send)]
-impl Plugin for HandoffFeature {
+impl Feature for Handoffs {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
         if call.name == "signoff-handoff" { Some(self.run(call).await) } else { None }
     }
 
-    fn event(&self, Event { session, kind }: &Event) {
-        if matches!(kind, EventKind::TextDelta { .. }) || self.services.worker_sessions.borrow().contains(session) {
-            return;
-        }
-        let mut observers = self.observers.borrow_mut();
-        if *kind == EventKind::Deleted {
-            observers.remove(session);
-            self.briefings.borrow_mut().remove(session);
-            return self.send(session, HandoffTask::Archive);
-        }
-        if *kind == EventKind::Started {
-            self.send(session, HandoffTask::Start);
-        }
-        if observers.get(session).is_none() {
-            observers.insert(session, Observer::default());
-        }
-        let observed = observers.get(session).map(|observer| observer.observe(kind)).unwrap_or_default();
-        if observed != Observed::default() {
-            self.send(session, HandoffTask::Record(observed));
-        }
+    fn session_event(&self, session: &SessionId, event: &SessionEvent) {
+        let task = match event {
+            SessionEvent::WorkRecorded => HandoffTask::MarkUnfinished,
+            SessionEvent::IdleRecorded => HandoffTask::Write,
+            SessionEvent::StatusChanged => HandoffTask::Refresh,
+            SessionEvent::Deleted => {
+                self.briefings.borrow_mut().remove(session);
+                HandoffTask::Archive
+            }
+            _ => return,
+        };
+        self.send(session, task);
     }
 
     async fn request(&self, request: &mut ModelRequest) {
-        let known = self.briefings.borrow_mut().get(&request.session).cloned();
+        let (session, tracker) = (&request.session, &self.services.tracker);
+        if !tracker.main_session(session).await.is_ok_and(|main| main.as_ref() == Some(session)) {
+            return;
+        }
+        let known = self.briefings.borrow_mut().get(session).cloned();
         let briefing = match known {
             Some(briefing) => briefing.now_or_never(),
             None => {
                 let (answer, answered) = oneshot::channel();
                 let briefing = answered.shared();
-                self.briefings.borrow_mut().insert(&request.session, briefing.clone());
-                self.send(&request.session, HandoffTask::Brief(answer));
+                self.briefings.borrow_mut().insert(session, briefing.clone());
+                match tracker.available_ledger(session).await.activity.briefing {
+                    Some(settled) => drop(answer.send(settled.context)),
+                    None => self.send(session, HandoffTask::Brief(answer)),
+                }
                 time::timeout(BRIEFING_TIMEOUT_MS, briefing).await
             }
         };
         request.system.extend(briefing.and_then(Result::ok).flatten());
     }
 
+    async fn before_status(&self, _session: &SessionId) {
+        time::timeout(SETTLE_MS, self.settle()).await;
+    }
+
     async fn shutdown(&self) {
         self.until_shutdown.take();
-        let observers = self.observers.take();
-        // The host will not tell us how these turns end.
-        for (session, _) in observers.iter().filter(|(_, observer)| observer.is_working()) {
-            let facts = vec![Fact::Ended(Stage::Interrupted)];
-            self.send(
-                &session.as_str().into(),
-                HandoffTask::Record(Observed { facts, needs_recall: false, ends_turn: true }),
-            );
-        }
         self.settle().await;
     }
 }

@@ -1,11 +1,12 @@
 //! The handoff directory: `LATEST.md`, the archives of deleted sessions, and the copies that sessions were pointed to.
 
+use super::exclude;
 use super::header::{self, Header};
 use super::location::{self, Location};
-use super::{exclude, lock};
 use crate::options::HandoffOptions;
-use crate::storage::prune;
-use crate::sys::{fs, log, path, time};
+use crate::storage::{Lock, prune};
+use crate::sys::{env, fs, log, path, time};
+use crate::util::concurrent::within;
 use crate::util::text::digest;
 use crate::{Error, ErrorKind, Result};
 
@@ -84,11 +85,10 @@ impl Folder {
         change: impl AsyncFnOnce(Writing<'_>) -> Result<T>,
     ) -> Result<T> {
         let real = location::real_location(&self.directory).await;
-        let work = async {
-            self.prepare(&real).await?;
-            change(Writing { folder: self }).await
-        };
-        lock::holding(&real, deadline, work).await
+        // Without the lock the work is done all the same, as every write is atomic.
+        let _lock = within(deadline, Lock::acquire_in(&locks_directory(), &real)).await;
+        self.prepare(&real).await?;
+        change(Writing { folder: self }).await
     }
 
     /// Makes the directory, hides it from git, and clears what a crash left in it.
@@ -173,6 +173,10 @@ impl Writing<'_> {
         fs::replace(&file, text, FILE_MODE).await?;
         Ok(file)
     }
+}
+
+pub fn locks_directory() -> String {
+    path::join(&[&env::state_directory(), "handoff", "locks"])
 }
 
 /// A handoff's text. A link is not followed: a repository could aim one at any file of the user's.

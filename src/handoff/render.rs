@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::worktree::{GitState, Uncommitted, WorktreeSummary};
-use super::{prose, standing};
-use crate::session::ledger::{Activity, Ledger, Stage};
+use crate::model::{Activity, SessionStatus, Stage};
+use crate::session::wording;
+use crate::util::prose;
 use crate::util::text::{code_span, count, shorten};
 
 pub const MAX_LINES: usize = 80;
@@ -20,14 +21,14 @@ pub struct Handoff<'a> {
     pub session: &'a str,
     /// In ISO 8601.
     pub updated: &'a str,
-    pub ledger: &'a Ledger,
+    pub activity: &'a Activity,
+    pub status: &'a SessionStatus,
     pub summary: &'a WorktreeSummary,
 }
 
 impl Handoff<'_> {
     pub fn render(&self) -> String {
-        let Self { project, session, updated, ledger, summary } = self;
-        let activity = &ledger.activity;
+        let Self { project, session, updated, activity, status, summary } = self;
         let mut text = format!(
             "# Handoff: {} (auto)\n\n- updated: {updated}\n- session: {session}\n- cwd: {}\n- resume: `opencode -s {session} -c`\n",
             prose::path(project),
@@ -40,7 +41,7 @@ impl Handoff<'_> {
             ("pointers", or_say(pointers(summary), "none")),
             ("git", git(&summary.repository)),
             ("usage", vec![usage(activity)]),
-            ("signoff", signoff(ledger, summary)),
+            ("signoff", signoff(status)),
             ("next", next(activity)),
         ];
         for (name, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
@@ -152,14 +153,16 @@ fn usage(activity: &Activity) -> String {
     )
 }
 
-fn signoff(ledger: &Ledger, summary: &WorktreeSummary) -> Vec<String> {
-    let verdict = ledger.check.verdict.as_ref();
+fn signoff(status: &SessionStatus) -> Vec<String> {
+    let verdict = status.check.last.as_ref().map(|(verdict, _)| verdict);
     let lines = [
-        ledger.plan.as_ref().map(|plan| format!("- plan: {}", standing::plan(plan))),
-        verdict.map(|verdict| format!("- check: {}", standing::check(verdict, &summary.since_check))),
-        verdict.and_then(standing::check_detail).map(|detail| format!("  - {detail}")),
-        ledger.review.as_ref().map(|review| format!("- review: {}", standing::review(review, &summary.since_review))),
-        standing::unsent(ledger).map(bullet),
+        status.plan.last.as_ref().map(|plan| format!("- plan: {}", wording::decision(plan))),
+        verdict.and(wording::check(status)).map(|check| format!("- check: {check}")),
+        verdict.and_then(wording::check_detail).map(|detail| format!("  - {detail}")),
+        wording::review(status).map(|review| format!("- review: {review}")),
+        wording::unsent(status).map(bullet),
+        wording::uncovered(status).map(|text| format!("- not covered: {text}")),
+        wording::shared(status).map(|text| format!("- shared: {text}")),
     ];
     lines.into_iter().flatten().collect()
 }

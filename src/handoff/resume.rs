@@ -2,16 +2,16 @@
 
 use super::folder::{self, Folder};
 use super::header::{self, Header};
-use super::prose;
 use super::render::MAX_LINES;
 use super::saved::Saved;
-use super::worktree::{Drift, View};
 use super::writer::{HURRIED_MS, HandoffWriter};
+use crate::model::{Briefing, Freshness, SnapshotId};
 use crate::options::Resume;
-use crate::session::ledger::{Briefing, Tree};
+use crate::session::status::TargetCode;
+use crate::sys::env::Environment;
 use crate::sys::{log, time};
-use crate::util::secrets;
 use crate::util::text::{count, fenced};
+use crate::util::{prose, secrets};
 use crate::{Error, Result};
 
 const HISTORY: &str =
@@ -20,7 +20,7 @@ const HISTORY: &str =
 /// Another session's handoff.
 pub struct Earlier {
     text: String,
-    tree: Option<Tree>,
+    snapshot: Option<SnapshotId>,
 }
 
 impl Earlier {
@@ -35,8 +35,8 @@ impl Earlier {
             None => None,
         };
         // That session may have gone on since, on another tree.
-        let tree = saved.filter(|saved| Header::read(&saved.text) == header).and_then(|saved| saved.tree);
-        Self { text: secrets::mask(&shown.join("\n")) + "\n", tree }
+        let snapshot = saved.filter(|saved| Header::read(&saved.text) == header).and_then(|saved| saved.snapshot);
+        Self { text: secrets::mask(&shown.join("\n")) + "\n", snapshot }
     }
 
     /// `LATEST.md`, unless it is the reader's own or another project's.
@@ -83,16 +83,22 @@ impl Earlier {
     }
 
     /// What the model is told from now on, and the same in a few words for the user.
-    pub async fn briefing(&self, writer: &HandoffWriter, folder: &Folder, mode: Resume) -> (Briefing, String) {
-        let drift = match &self.tree {
-            None => None,
-            Some(tree) => {
-                writer.services.ledgers.trees.invalidate();
-                let view = View::take(&writer.services, folder.owner(), writer.deadline.for_ms(HURRIED_MS)).await;
-                view.since(Some(tree)).await
+    pub async fn briefing(
+        &self,
+        writer: &HandoffWriter,
+        folder: &Folder,
+        mode: Resume,
+        environment: &Environment,
+    ) -> (Briefing, String) {
+        let freshness = match &self.snapshot {
+            None => Freshness::Unknown("the handoff has no snapshot".into()),
+            Some(snapshot) => {
+                let now =
+                    TargetCode::now(writer.services.host.directory(), environment, writer.deadline.for_ms(HURRIED_MS));
+                now.await.freshness_of_snapshot(snapshot).await
             }
         };
-        let label = label(&Header::read(&self.text), time::now_ms(), &drift);
+        let label = label(&Header::read(&self.text), time::now_ms(), &freshness);
         let file = writer.keep_copy(folder, &self.text).await;
         let file = file.inspect_err(|error| log::warn(format!("An earlier handoff could not be copied: {error}"))).ok();
         // Without a copy there is nothing lasting to point to.
@@ -105,13 +111,13 @@ impl Earlier {
 }
 
 /// Whose handoff it is, its age, and whether the tree has moved. It holds no text that a session wrote.
-fn label(header: &Header, now_ms: u64, drift: &Drift) -> String {
+fn label(header: &Header, now_ms: u64, freshness: &Freshness) -> String {
     let session = header.session.map(|id| format!(" ({id})")).unwrap_or_default();
     let age = header.updated_ms().map(|ms| format!("{} old", prose::span(now_ms.saturating_sub(ms))));
-    let tree = match drift.as_deref() {
-        None => "whether the working tree had changed since is unknown".into(),
-        Some([]) => "the working tree had not changed since".into(),
-        Some(files) => format!("the working tree had changed since ({})", count(files.len(), "file")),
+    let tree = match freshness {
+        Freshness::Unknown(_) => "whether the working tree had changed since is unknown".into(),
+        Freshness::Fresh => "the working tree had not changed since".into(),
+        Freshness::Stale(files) => format!("the working tree had changed since ({})", count(files.count, "file")),
     };
     let age = age.unwrap_or_else(|| "of unknown age".into());
     format!("the handoff of an earlier session{session}. When it was brought in, it was {age} and {tree}.")
@@ -134,13 +140,14 @@ mod tests {
 
     #[test]
     fn an_old_order_is_presented_as_history() {
-        let label = label(&Header::read(OLD), 4 * 3_600_000, &Some(vec!["a".into(), "b".into()]));
+        let label =
+            label(&Header::read(OLD), 4 * 3_600_000, &Freshness::Stale(["a".into(), "b".into()].into_iter().collect()));
         insta::assert_snapshot!(format!("{}\n\n{}", pointer(&label, "/p/docs/handoff/copy.md"), full(&label, OLD)));
     }
 
     #[test]
     fn what_is_not_known_is_not_guessed() {
-        let label = label(&Header::read("notes"), 0, &None);
+        let label = label(&Header::read("notes"), 0, &Freshness::Unknown(String::new()));
         assert!(label.contains("of unknown age") && label.ends_with("had changed since is unknown."), "{label}");
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::model::SessionId;
-use crate::session::ledger::{Tree, session_directory, sessions_directory};
+use crate::model::{SessionId, SnapshotId};
+use crate::session::files::{session_directory, stored_sessions};
 use crate::storage::{self, Stored};
 use crate::sys::{env, fs, log, path};
 
@@ -14,7 +14,7 @@ pub struct Saved {
     pub directory: String,
     pub text: String,
     /// `None` if git could not tell.
-    pub tree: Option<Tree>,
+    pub snapshot: Option<SnapshotId>,
 }
 
 impl Stored for Saved {
@@ -39,7 +39,7 @@ impl Saved {
     /// The sessions that have a handoff, of all projects, the last written first.
     pub async fn sessions() -> Vec<SessionId> {
         let mut found = Vec::new();
-        for session in fs::list(&sessions_directory()).await.unwrap_or_default().into_iter().map(SessionId::from) {
+        for session in stored_sessions().await.unwrap_or_default() {
             if let Ok(file) = fs::metadata(&Self::file(&session)).await {
                 found.push((file.modified_ms as u64, session));
             }
@@ -67,7 +67,7 @@ impl Unfinished {
     }
 
     fn file(session: &SessionId) -> String {
-        path::join(&[&Self::directory(), &format!("{}.json", path::file_name(&session_directory(session)))])
+        path::join(&[&Self::directory(), &format!("{}.json", session.file_name())])
     }
 
     pub async fn mark(session: &SessionId, directory: &str) -> Result<()> {

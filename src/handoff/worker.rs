@@ -3,34 +3,72 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use futures::Stream;
+use futures::channel::{mpsc, oneshot};
+use futures::{FutureExt, StreamExt};
 
 use super::deadline::Deadline;
-use super::header::Header;
-use super::observe::{self, Observed};
-use super::queue::{HandoffJob, HandoffTask, gather, merge};
-use super::recorder::Recorder;
 use super::resume::Earlier;
 use super::saved::{Saved, Unfinished};
 use super::writer::{Claim, HandoffWriter};
 use crate::feature::Services;
 use crate::host::Level;
-use crate::model::SessionId;
+use crate::model::{Briefing, Ledger, LedgerEntry, SessionId, Stage};
 use crate::options::{HandoffOptions, Resume};
-use crate::session::ledger::{self, Briefing, Fact, Ledger, Stage};
-use crate::storage::Loaded;
+use crate::session::Tracker;
 use crate::sys::{env, fs, log, pace, time};
-use crate::{Error, ErrorKind, Result};
+use crate::util::concurrent::within;
+use crate::{Error, Result};
 
-/// Each write costs as much as the whole ledger, so facts in the middle of a turn wait this long for others.
-const GATHER_MS: u64 = 50;
+/// How long a handoff waits for its turn's last snapshot.
+const TURN_TIMEOUT_MS: u64 = 10_000;
+
+pub struct HandoffJob {
+    pub session: SessionId,
+    pub task: HandoffTask,
+}
+
+pub enum HandoffTask {
+    /// A turn has started.
+    MarkUnfinished,
+    /// A turn has ended.
+    Write,
+    /// A verdict or a title has arrived.
+    Refresh,
+    Archive,
+    /// Answers with what the session is told of an earlier one.
+    Brief(oneshot::Sender<Option<String>>),
+    /// These two answer with a notice for the user.
+    WriteNow(oneshot::Sender<Result<String>>),
+    Resume(Option<String>, oneshot::Sender<Result<String>>),
+    /// Answers once all earlier jobs are done.
+    Settle(oneshot::Sender<()>),
+}
+
+/// Drops the writes that others in `jobs` make needless, so that catching up costs one for each session. Each write
+/// has all that the ledger has by then. Sessions keep the order of their last turns, and no job that is waited for is
+/// passed.
+fn without_repeats(jobs: Vec<HandoffJob>) -> Vec<HandoffJob> {
+    let (mut kept, mut written, mut refreshed) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for job in jobs.into_iter().rev() {
+        let is_needed = match job.task {
+            HandoffTask::Write => written.insert(job.session.clone()),
+            HandoffTask::Refresh => !written.contains(&job.session) && refreshed.insert(job.session.clone()),
+            HandoffTask::MarkUnfinished => true,
+            _ => {
+                (written, refreshed) = Default::default();
+                true
+            }
+        };
+        kept.extend(is_needed.then_some(job));
+    }
+    kept.into_iter().rev().collect()
+}
 
 pub struct HandoffWorker {
     services: Rc<Services>,
-    recorder: Recorder,
     writer: HandoffWriter,
     /// The sessions whose [`Unfinished`] mark is this instance's.
-    running: BTreeSet<SessionId>,
+    unfinished: BTreeSet<SessionId>,
     has_reported_failure: bool,
     reported_complaint: Option<String>,
 }
@@ -38,25 +76,24 @@ pub struct HandoffWorker {
 impl HandoffWorker {
     pub fn new(services: Rc<Services>, options: HandoffOptions, deadline: Deadline) -> Self {
         Self {
-            recorder: Recorder::new(services.clone(), deadline.clone()),
             writer: HandoffWriter { services: services.clone(), options, deadline },
             services,
-            running: BTreeSet::new(),
+            unfinished: BTreeSet::new(),
             has_reported_failure: false,
             reported_complaint: None,
         }
     }
 
-    pub async fn work(mut self, mut jobs: impl Stream<Item = HandoffJob> + Unpin) {
-        // Takes `LATEST.md` out of the tree's fingerprint before the first verdict.
+    pub async fn work(mut self, mut jobs: mpsc::UnboundedReceiver<HandoffJob>) {
+        // Takes `LATEST.md` out of snapshots before the first one.
         let _ = self.writer.folder().await;
-        while let Some(batch) = gather(&mut jobs, || time::sleep(GATHER_MS)).await {
-            pace::yield_if_due().await;
-            for HandoffJob { session, task } in merge(batch) {
+        while let Some(first) = jobs.next().await {
+            let waiting = std::iter::from_fn(|| jobs.next().now_or_never()?);
+            for HandoffJob { session, task } in without_repeats([first].into_iter().chain(waiting).collect()) {
                 pace::yield_if_due().await;
                 match task {
-                    HandoffTask::Start => self.start(&session).await,
-                    HandoffTask::Record(observed) => self.record(&session, observed).await,
+                    HandoffTask::MarkUnfinished => self.mark_unfinished(&session).await,
+                    HandoffTask::Write => self.write_after_turn(&session).await,
                     HandoffTask::Refresh => self.refresh(&session).await,
                     HandoffTask::Archive => self.archive(&session).await,
                     HandoffTask::Brief(answer) => drop(answer.send(self.brief(&session).await)),
@@ -68,72 +105,70 @@ impl HandoffWorker {
         }
     }
 
-    /// The session may have been moved or renamed while we were not running.
-    async fn start(&mut self, session: &SessionId) {
-        self.recorder.look_up(session).await;
-        if let Some(place) = self.recorder.place(session).await {
-            let title = place.main.title.as_deref().and_then(observe::titled);
-            self.recorder.record(session, &place, title.into_iter().collect(), false).await;
-        }
+    fn tracker(&self) -> &Tracker {
+        &self.services.tracker
     }
 
-    async fn record(&mut self, session: &SessionId, Observed { facts, needs_recall, ends_turn }: Observed) {
-        if needs_recall {
-            // No event has said that files were changed.
-            self.services.ledgers.trees.invalidate();
-            self.recorder.look_up(session).await;
+    /// With all that the host has reported so far.
+    async fn ledger(&self, session: &SessionId) -> Ledger {
+        self.tracker().settle().await;
+        let mut ledger = self.tracker().available_ledger(session).await;
+        if ledger.activity.directory.is_empty() && self.tracker().known_main_session(session).is_some() {
+            ledger.activity.directory = self.services.host.directory().into();
         }
-        let Some(place) = self.recorder.place(session).await else { return };
-        let (main, is_main) = (&place.main.id, *session == place.main.id);
-        let is_renamed = facts.iter().any(|fact| matches!(fact, Fact::Titled(_)));
-        if is_main && facts.contains(&Fact::Working) && self.running.insert(main.clone()) {
+        ledger
+    }
+
+    /// `None` if the agent is at work again: that turn will write its own handoff.
+    async fn ledger_between_turns(&self, session: &SessionId) -> Option<Ledger> {
+        within(self.writer.deadline.for_ms(TURN_TIMEOUT_MS), self.tracker().last_turn_recorded(session)).await;
+        let ledger = self.ledger(session).await;
+        let is_at_work = self.tracker().has_task(session) || ledger.activity.stage == Stage::Running;
+        if is_at_work {
+            log::debug!("{session}: its handoff waits for the turn that is running");
+        }
+        (!is_at_work).then_some(ledger)
+    }
+
+    async fn mark_unfinished(&mut self, session: &SessionId) {
+        if self.unfinished.insert(session.clone()) {
             // If this fails, so does the ledger, and that is reported.
-            let _ = Unfinished::mark(main, &place.main.directory).await;
-        }
-        let ledger = self.recorder.record(session, &place, facts, needs_recall).await;
-        if is_main && ends_turn {
-            self.write_or_report(main, &ledger, Claim::Always).await;
-            self.finish(main).await;
-        } else if ends_turn || is_main && is_renamed {
-            // A title can come after the turn, and a subagent in the background can outlast it.
-            self.refresh(main).await;
+            let _ = Unfinished::mark(session, self.services.host.directory()).await;
         }
     }
 
-    async fn finish(&mut self, session: &SessionId) {
-        self.running.remove(session);
+    async fn clear_mark(&mut self, session: &SessionId) {
+        self.unfinished.remove(session);
         Unfinished::clear(session).await;
     }
 
-    /// Rewrites a handoff that exists. A running turn will write its own.
+    async fn write_after_turn(&mut self, session: &SessionId) {
+        if let Some(ledger) = self.ledger_between_turns(session).await {
+            self.write_or_report(session, &ledger, Claim::Always).await;
+            self.clear_mark(session).await;
+        }
+    }
+
+    /// Rewrites a handoff that exists.
     async fn refresh(&mut self, session: &SessionId) {
-        if self.running.contains(session) {
-            return;
-        }
-        let Some(saved) = Saved::of(session).await else { return };
-        let ledger = self.recorder.read(session).await;
-        // The user may have edited files between the turn and their review.
-        if ledger.review.as_ref().map(|review| review.at_ms) > Header::read(&saved.text).updated_ms() {
-            self.services.ledgers.trees.invalidate();
-        }
-        if ledger.activity.directory == self.services.host.directory() {
+        if !self.unfinished.contains(session)
+            && Saved::of(session).await.is_some()
+            && let Some(ledger) = self.ledger_between_turns(session).await
+            && ledger.activity.directory == self.services.host.directory()
+        {
             self.write_or_report(session, &ledger, Claim::IfOwn).await;
         }
     }
 
     /// The session cannot be asked any more, so its ledger says whose it was.
     async fn archive(&mut self, session: &SessionId) {
-        let ledger = match ledger::load(session).await {
-            _ if self.recorder.failure(session).is_some() => self.recorder.read(session).await,
-            Ok(Loaded::Found(ledger)) => ledger,
-            _ => Ledger::default(),
-        };
-        self.recorder.forget(session);
+        let ledger = self.ledger(session).await;
         if ledger.activity.directory == self.services.host.directory() && ledger.activity.has_begun() {
-            if let Err(error) = self.writer.archive(session, ledger).await {
+            let is_outdated = self.unfinished.contains(session);
+            if let Err(error) = self.writer.archive(session, ledger, is_outdated).await {
                 log::warn(error.context(format!("The handoff of {session} could not be archived")));
             }
-            self.finish(session).await;
+            self.clear_mark(session).await;
         }
     }
 
@@ -146,74 +181,77 @@ impl HandoffWorker {
             }
         }
         self.writer.write(&folder, session, ledger, claim, session).await?;
+        log::debug!("{session}: its handoff is written");
+
         // A copy is pruned by its age, which starts anew while a session still points to it.
         if let Some(file) = ledger.activity.briefing.as_ref().and_then(|briefing| briefing.file.as_ref()) {
             let _ = fs::touch(file).await;
         }
-        self.recorder.failure(session).map_or_else(|| Ok(folder.latest()), Err)
+        self.tracker().save_failure(session).map_or_else(|| Ok(folder.latest()), Err)
     }
 
-    /// A full disk fails every turn, so only the first failure in a row is reported.
+    /// A full disk fails every turn, so only the first failure in a row is reported, and none that the tracker has.
     async fn write_or_report(&mut self, session: &SessionId, ledger: &Ledger, claim: Claim) {
         let result = self.write(session, ledger, claim).await;
         let was_reported = std::mem::replace(&mut self.has_reported_failure, result.is_err());
-        if let (Err(error), false) = (result, was_reported) {
-            let text =
-                format!("Handoff: {}. It is tried again after each turn, without another notice.", advise(&error));
+        if let Err(error) = result
+            && !was_reported
+            && self.tracker().save_failure(session).is_none()
+        {
+            let error = error.to_string();
+            let text = format!(
+                "Handoff: {}. It is tried again after each turn, without another notice.",
+                error.trim_end_matches('.')
+            );
             log::warn(&text);
             self.services.host.notice(session, Level::Warning, &text).await;
         }
     }
 
-    /// The main session behind one of the user's commands, with its ledger.
-    async fn main_of(&mut self, session: &SessionId) -> Result<(SessionId, Ledger)> {
-        self.recorder.look_up(session).await;
-        let place = self.recorder.place(session).await;
-        let place =
-            place.ok_or_else(|| Error::new("This session has no handoff. Run the command in a main session."))?;
-        let ledger = self.recorder.record(session, &place, Vec::new(), false).await;
-        Ok((place.main.id, ledger))
+    /// The main session behind one of the user's commands.
+    async fn main_of(&self, session: &SessionId) -> Result<SessionId> {
+        let none = || Error::new("This session has no handoff").with_hint("Run the command in a main session.");
+        self.tracker().main_session(session).await?.ok_or_else(none)
     }
 
     async fn write_now(&mut self, session: &SessionId) -> Result<String> {
-        let (main, Ledger { mut activity, .. }) = self.main_of(session).await?;
-        activity.updated_ms = time::now_ms();
+        let main = self.main_of(session).await?;
         // What this session would be told of `LATEST.md` is settled before that is replaced.
-        if activity.briefing.is_none() {
-            activity.briefing = Some(self.first_briefing(&main, activity.has_history()).await);
-        }
-        let ledger = self.recorder.store(&main, activity).await;
-        self.services.ledgers.trees.invalidate();
-        let file = self.write(&main, &ledger, Claim::Always).await.map_err(|error| Error::new(advise(&error)))?;
-        Ok(format!("Handoff written to {file}"))
+        self.brief(&main).await;
+        self.tracker().record_soon(&main, LedgerEntry::Updated(time::now_ms()));
+        let ledger = self.ledger(&main).await;
+        Ok(format!("Handoff written to {}", self.write(&main, &ledger, Claim::Always).await?))
     }
 
     async fn resume(&mut self, session: &SessionId, wanted: Option<String>) -> Result<String> {
-        let (main, Ledger { mut activity, .. }) = self.main_of(session).await?;
-        if main != *session {
-            return Err(Error::new("A subagent cannot resume a handoff. Run the command in the main session."));
+        if self.main_of(session).await? != *session {
+            return Err(
+                Error::new("A subagent cannot resume a handoff").with_hint("Run the command in the main session.")
+            );
         }
         self.recover(session).await;
-        let folder = self.writer.folder().await?;
+        let (folder, activity) = (self.writer.folder().await?, self.ledger(session).await.activity);
         let told = activity.briefing.as_ref().and_then(|briefing| briefing.file.as_deref());
         let earlier = match wanted {
             Some(wanted) => Earlier::of(&folder, &wanted).await?,
             None => Earlier::previous(&folder, &activity.directory, session, told).await?,
         };
-        let (briefing, label) = earlier.briefing(&self.writer, &folder, Resume::Full).await;
-        activity.briefing = Some(briefing);
-        self.recorder.store(session, activity).await;
+
+        let environment = self.tracker().environment(session).await;
+        let (briefing, label) = earlier.briefing(&self.writer, &folder, Resume::Full, &environment).await;
+        self.tracker().record_soon(session, LedgerEntry::Resumed(briefing));
+        self.tracker().settle().await;
         Ok(format!("From your next message on, the agent has {label}"))
     }
 
     async fn brief(&mut self, session: &SessionId) -> Option<String> {
-        let place = self.recorder.place(session).await.filter(|place| place.main.id == *session)?;
-        let mut activity = self.recorder.record(session, &place, Vec::new(), false).await.activity;
-        if activity.briefing.is_none() {
-            activity.briefing = Some(self.first_briefing(session, activity.has_history()).await);
-            self.recorder.store(session, activity.clone()).await;
+        let activity = self.ledger(session).await.activity;
+        if let Some(settled) = activity.briefing {
+            return settled.context;
         }
-        activity.briefing?.context
+        let briefing = self.first_briefing(session, activity.has_history()).await;
+        self.tracker().record_soon(session, LedgerEntry::FirstBriefing(briefing.clone()));
+        briefing.context
     }
 
     async fn first_briefing(&mut self, session: &SessionId, has_history: bool) -> Briefing {
@@ -224,33 +262,25 @@ impl HandoffWorker {
             && let Ok(folder) = self.writer.folder().await
             && let Some(earlier) = Earlier::latest(&folder, directory, session).await
         {
-            return earlier.briefing(&self.writer, &folder, mode).await.0;
+            let environment = self.tracker().environment(session).await;
+            return earlier.briefing(&self.writer, &folder, mode, &environment).await.0;
         }
         Briefing::default()
     }
 
     /// Writes the handoffs that a crash left unwritten.
     async fn recover(&mut self, reader: &SessionId) {
-        let mut is_first = true;
         for Unfinished { session, directory, pid } in Unfinished::all().await {
             // In a container, a new process often gets the old one's number.
-            let is_alive = if pid == env::pid() { self.running.contains(&session) } else { env::is_running(pid) };
+            let is_alive = if pid == env::pid() { self.unfinished.contains(&session) } else { env::is_running(pid) };
             if is_alive || session == *reader || directory != self.services.host.directory() {
                 continue;
             }
-            let mut activity = self.recorder.read(&session).await.activity;
-            if activity.is_partial {
-                // The mark stays, so the next new session tries again.
-                continue;
-            }
-            if activity.directory == directory {
-                if activity.stage == Stage::Running {
-                    activity.stage = Stage::CutOff;
-                }
-                let ledger = self.recorder.store(&session, activity).await;
-                if std::mem::take(&mut is_first) {
-                    self.services.ledgers.trees.invalidate();
-                }
+            // If it cannot be read the mark stays, so the next new session tries again.
+            let Ok(mut ledger) = self.tracker().ledger(&session).await else { continue };
+            if ledger.activity.directory == directory {
+                ledger.apply(LedgerEntry::CutOff);
+                self.tracker().record_soon(&session, LedgerEntry::CutOff);
                 let written = async {
                     self.writer.write(&self.writer.folder().await?, &session, &ledger, Claim::IfNewer, reader).await
                 };
@@ -261,15 +291,4 @@ impl HandoffWorker {
             Unfinished::clear(&session).await;
         }
     }
-}
-
-fn advise(error: &Error) -> String {
-    let hint = match error.kind() {
-        ErrorKind::NoSpace => ". Free some disk space",
-        ErrorKind::Denied | ErrorKind::NotADirectory | ErrorKind::AlreadyExists | ErrorKind::IsADirectory => {
-            ". Make that place writable, or choose another (`handoff.dir`, SIGNOFF_STATE_DIR)"
-        }
-        _ => "",
-    };
-    format!("{error}{hint}")
 }

@@ -2,20 +2,23 @@
 
 use std::rc::Rc;
 
+use futures::FutureExt;
+
 use super::deadline::Deadline;
 use super::folder::{self, Folder, Writing};
 use super::header::{self, Header};
 use super::location;
 use super::render::Handoff;
 use super::saved::Saved;
-use super::worktree::View;
-use crate::Result;
+use super::worktree::Worktree;
 use crate::feature::Services;
 use crate::host::Level;
-use crate::model::SessionId;
+use crate::model::{Ledger, SessionId, Stage};
 use crate::options::HandoffOptions;
-use crate::session::ledger::{Ledger, Stage};
-use crate::sys::{pace, time};
+use crate::session::status::{self, TargetCode};
+use crate::sys::time;
+use crate::vcs::{self, Git};
+use crate::{Error, ErrorKind, Result};
 
 const GIT_TIMEOUT_MS: u64 = 20_000;
 const LOCK_TIMEOUT_MS: u64 = 10_000;
@@ -55,7 +58,7 @@ impl HandoffWriter {
     pub async fn folder(&self) -> Result<Folder> {
         let folder = Folder::find(self.services.host.directory(), &self.options).await?;
         // Excluding it is not enough where someone has committed it.
-        self.services.ledgers.trees.leave_out(&location::real_location(&folder.latest()).await);
+        vcs::snapshot::leave_out(&location::real_location(&folder.latest()).await);
         Ok(folder)
     }
 
@@ -71,7 +74,7 @@ impl HandoffWriter {
         let deadline = |ms| self.deadline.for_ms(if claim == Claim::IfNewer { HURRIED_MS } else { ms });
         let handoff = self.compose(folder, session, ledger, deadline(GIT_TIMEOUT_MS)).await;
         // Either may be on a full disk, so neither waits on the other's success. This one goes first:
-        // whoever finds `LATEST.md` finds its tree.
+        // whoever finds `LATEST.md` finds its snapshot.
         let saved = handoff.save(session).await;
         let mut aside = None;
         let publish = async |writing: Writing<'_>| {
@@ -89,17 +92,17 @@ impl HandoffWriter {
             );
             self.services.host.notice(watched, Level::Warning, &text).await;
         }
-        published.map_err(|error| error.context(format!("Could not write {}", folder.latest()))).and(saved)
+        published.map_err(|error| not_written(&folder.latest(), error)).and(saved)
     }
 
     /// For a deleted session. Its last handoff shows the tree as it left it, so that is used where it is whole.
-    pub async fn archive(&self, session: &SessionId, mut ledger: Ledger) -> Result<()> {
+    pub async fn archive(&self, session: &SessionId, mut ledger: Ledger, is_outdated: bool) -> Result<()> {
         let folder = self.folder().await?;
         let was_running = ledger.activity.stage == Stage::Running;
         if was_running {
             ledger.activity.stage = Stage::Interrupted;
         }
-        let mut handoff = match Saved::of(session).await.filter(|_| !was_running) {
+        let mut handoff = match Saved::of(session).await.filter(|_| !was_running && !is_outdated) {
             Some(saved) => saved,
             None => self.compose(&folder, session, &ledger, self.deadline.for_ms(GIT_TIMEOUT_MS)).await,
         };
@@ -120,15 +123,38 @@ impl HandoffWriter {
         ledger: &Ledger,
         deadline: impl Future<Output = ()>,
     ) -> Saved {
-        let view = View::take(&self.services, folder.owner(), deadline).await;
-        let summary = view.summary(ledger).await;
-        pace::yield_if_due().await;
-        let signoffs = [&ledger.plan, &ledger.review].into_iter().flatten().map(|signoff| signoff.at_ms);
-        let verdicts = signoffs.chain(ledger.check.verdict.as_ref().map(|verdict| verdict.at_ms));
-        let updated = time::iso(verdicts.fold(ledger.activity.updated_ms, u64::max));
-        let text = Handoff { project: &folder.project, session, updated: &updated, ledger, summary: &summary }.render();
-        Saved { directory: ledger.activity.directory.clone(), text, tree: view.tree().cloned() }
+        let (directory, deadline) = (self.services.host.directory(), deadline.shared());
+        let environment = self.services.tracker.environment(session).await;
+        let worktree = Worktree { git: Git::new(directory, &environment), is_ours: &folder.owner() };
+        let (summary, code) = futures::join!(
+            worktree.summary(ledger, deadline.clone()),
+            TargetCode::now(directory, &environment, deadline)
+        );
+        let mut status = status::of(session, ledger, &code).await;
+        // The file outlasts the run, and is written again when that ends.
+        status.check.running = None;
+
+        let updated = time::iso(status.updated_ms);
+        let activity = &ledger.activity;
+        let text = Handoff {
+            project: &folder.project,
+            session,
+            updated: &updated,
+            activity,
+            status: &status,
+            summary: &summary,
+        }
+        .render();
+        Saved { directory: directory.into(), text, snapshot: code.snapshot().map(|snapshot| snapshot.id.clone()) }
     }
+}
+
+fn not_written(file: &str, error: Error) -> Error {
+    let hint = match error.kind() {
+        ErrorKind::NoSpace => "Free some disk space.",
+        _ => "Make that place writable, or choose another with `handoff.dir`.",
+    };
+    error.context(format!("Could not write {file}")).with_hint(hint)
 }
 
 #[cfg(test)]

@@ -56,6 +56,15 @@ pub enum EventKind {
     /// The session's totals.
     Usage(Usage),
     Compacting,
+    /// The session has just been made as a fork of another.
+    Forked,
+    /// Undo has taken back this prompt and all after it.
+    Undone {
+        prompt: String,
+    },
+    Redone,
+    /// What was undone can no longer be redone.
+    UndoMadeFinal,
     Ended(TurnOutcome),
     /// Some hosts send this beside `Ended`, or in its place.
     Idle,

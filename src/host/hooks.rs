@@ -1,4 +1,4 @@
-//! What the host hands to a [`super::Plugin`].
+//! What the host hands to a [`super::HostHandler`].
 
 use serde_json::Value;
 
@@ -44,6 +44,17 @@ pub struct ModelRequest {
     pub system: Vec<String>,
     /// Drops the host's own system text, and with it the project's instructions, so that `system` is all of it.
     pub replaces_system: bool,
+}
+
+impl ModelRequest {
+    /// The host's own agents, whose steps are part of no task.
+    pub fn is_housekeeping_agent(agent: &str) -> bool {
+        ["compaction", "title", "summary"].contains(&agent)
+    }
+
+    pub fn is_housekeeping(&self) -> bool {
+        Self::is_housekeeping_agent(&self.agent)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! OpenCode behind one typed interface. Features call [`Host`]; an adapter calls [`Plugin`].
+//! OpenCode behind one typed interface. Features call [`Host`]; an adapter calls [`HostHandler`].
 
 mod event;
 mod hooks;
@@ -19,6 +19,7 @@ pub use self::manifest::*;
 pub use self::session::*;
 use crate::Result;
 use crate::model::SessionId;
+use crate::sys::env::Environment;
 use crate::sys::time;
 
 /// An idle session answers `wait` well within this.
@@ -56,6 +57,11 @@ pub trait Host {
     /// A passing message. Only the terminal client shows it.
     async fn toast(&self, session: &SessionId, level: Level, text: &str);
 
+    /// What the agent's own commands run with. `None` where that is this process's environment, or cannot be told.
+    async fn environment(&self, _session: &SessionId) -> Option<Environment> {
+        None
+    }
+
     async fn is_busy(&self, session: &SessionId) -> bool {
         time::timeout(BUSY_PROBE_MS, self.wait(session)).await.is_none()
     }
@@ -70,41 +76,33 @@ pub enum Level {
     Error,
 }
 
-/// What a host calls. Each feature implements the parts that it needs.
+/// What a host calls.
 #[async_trait(?Send)]
-pub trait Plugin {
-    /// `None` if the command is not this feature's. An error is shown to the user.
-    async fn command(&self, _call: &CommandCall) -> Option<Result<()>> {
-        None
-    }
+pub trait HostHandler {
+    /// `None` if no feature has the command. An error is shown to the user.
+    async fn command(&self, call: &CommandCall) -> Option<Result<()>>;
 
-    /// `None` if the tool is not this feature's. An error goes to the model. An interrupt drops the future.
-    async fn tool(&self, _call: &ToolCall) -> Option<Result<String>> {
-        None
-    }
+    /// `None` if no feature has the tool. An error goes to the model. An interrupt drops the future.
+    async fn tool(&self, call: &ToolCall) -> Option<Result<String>>;
 
     /// An event of any session in the process, other projects' too.
-    fn event(&self, _event: &Event) {}
+    fn event(&self, event: &Event);
 
     /// Before a prompt, ours included, enters one of this project's sessions.
-    async fn prompt(&self, _prompt: &mut IncomingPrompt) {}
+    async fn prompt(&self, prompt: &mut IncomingPrompt);
 
     /// Before each request to the model.
-    async fn request(&self, _request: &mut ModelRequest) {}
+    async fn request(&self, request: &mut ModelRequest);
 
     /// The session has answered and stays open until this returns. Only some hosts call it.
-    async fn idle(&self, _idle: &Idle) {}
+    async fn idle(&self, idle: &Idle);
 
-    /// Before any tool runs: the reason to refuse it, if there is one.
-    fn refuse_tool(&self, _call: &ToolCall) -> Option<String> {
-        None
-    }
+    /// Any tool waits for this. It returns the reason to refuse the call, if there is one.
+    async fn before_tool(&self, call: &ToolCall) -> Option<String>;
 
     /// Before a permission is granted or asked for: `Some` overrules the configuration.
-    fn permission(&self, _request: &PermissionRequest) -> Option<Effect> {
-        None
-    }
+    fn permission(&self, request: &PermissionRequest) -> Option<Effect>;
 
     /// Finishes writes. It gets about two seconds; then everything is dropped.
-    async fn shutdown(&self) {}
+    async fn shutdown(&self);
 }

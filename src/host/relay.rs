@@ -1,11 +1,11 @@
-//! What both adapters do to carry a call from the host, through `front.wasm`, to a [`Plugin`].
+//! What both adapters do to carry a call from the host, through `front.wasm`, to a [`HostHandler`].
 
 use std::pin::pin;
 
 use futures::future::{Either, select};
 use serde_json::{Value, json};
 
-use super::{CommandCall, Level, Plugin, ToolCall};
+use super::{CommandCall, HostHandler, Level, ToolCall};
 use crate::sys::events::Events;
 use crate::sys::js::{Js, args};
 use crate::sys::time;
@@ -38,12 +38,12 @@ pub async fn hook(engine: &Js, call: &[Js], timeout_ms: Option<u64>, warn: &dyn 
     }
 }
 
-pub async fn run_command(plugin: &dyn Plugin, call: &CommandCall) -> Result<()> {
+pub async fn run_command(plugin: &dyn HostHandler, call: &CommandCall) -> Result<()> {
     plugin.command(call).await.unwrap_or_else(|| Err(unhandled(&call.name)))
 }
 
 /// Drops the call when `signal` aborts.
-pub async fn run_tool(plugin: &dyn Plugin, call: &ToolCall, signal: Js) -> Result<String> {
+pub async fn run_tool(plugin: &dyn HostHandler, call: &ToolCall, signal: Js) -> Result<String> {
     match select(pin!(aborted(signal)), plugin.tool(call)).await {
         Either::Left(_) => Err(Error::new("The call was interrupted.")),
         Either::Right((result, _)) => result.unwrap_or_else(|| Err(unhandled(&call.name))),

@@ -17,6 +17,14 @@ pub struct Session {
     pub agent: Option<String>,
     pub model: Option<Model>,
     pub usage: Usage,
+    pub fork: Option<Fork>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fork {
+    pub parent: SessionId,
+    /// The first of the parent's prompts that the fork does not have. `None` if it has all.
+    pub before: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]

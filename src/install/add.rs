@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::config::{Config, ConfigScope, MAX_BYTES, PACKAGE, V1_KEY, V2_KEY};
+use super::config::{Config, ConfigScope, PACKAGE, V1_KEY, V2_KEY};
 use super::jsonc::Document;
 use super::receipt::{self, BlankConfig, Receipt};
 use super::{read_all, stubs};
@@ -126,16 +126,6 @@ async fn persistent_package(scope: &ConfigScope) -> Result<String> {
         return Ok(if fs::real_path(&link).await.as_ref() == Ok(&package) { link } else { package });
     }
     let copy = copy_directory(scope);
-    let mut pending = vec![String::new()];
-    while let Some(name) = pending.pop() {
-        let (from, to) = (path::join(&[&package, &name]), path::join(&[&copy, &name]));
-        let found = fs::metadata(&from).await?;
-        if found.kind == fs::FileKind::Directory {
-            fs::create_directory(&to).await?;
-            pending.extend(fs::list(&from).await?.iter().map(|child| path::join(&[&name, child])));
-        } else {
-            fs::replace(&to, fs::read(&from, MAX_BYTES * 8).await?, found.mode).await?;
-        }
-    }
+    fs::copy_tree(&package, &copy).await?;
     Ok(copy)
 }

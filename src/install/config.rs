@@ -41,7 +41,9 @@ impl ConfigScope {
                 return here;
             }
         }
-        Git::at_root(&here.root).await.map_or(here, |git| Self::project_at(path::resolve(&git.directory, ".")))
+        Git::at_root(&here.root, &env::Environment::default())
+            .await
+            .map_or(here, |git| Self::project_at(path::resolve(&git.directory, ".")))
     }
 
     fn project_at(root: String) -> Self {

@@ -1,11 +1,24 @@
 //! The words that all features share, and their rules. No I/O, and nothing from the rest of the crate.
 
+mod activity;
+pub mod base;
+mod check;
+pub mod coverage;
 mod ids;
+mod ledger;
 mod path;
+mod status;
+mod turn;
 mod usage;
 mod verdict;
 
+pub use self::activity::*;
+pub use self::base::{Base, StartingPoint};
+pub use self::check::*;
 pub use self::ids::*;
+pub use self::ledger::*;
 pub use self::path::*;
+pub use self::status::*;
+pub use self::turn::*;
 pub use self::usage::*;
 pub use self::verdict::*;

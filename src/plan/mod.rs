@@ -9,12 +9,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::edits::MAX_PLAN_BYTES;
-use crate::feature::Services;
-use crate::host::{Level, ModelRequest, Plugin, ToolCall, ToolDefinition};
+use crate::feature::{Feature, Services};
+use crate::host::{Level, ModelRequest, ToolCall, ToolDefinition};
 use crate::model::{Decision, SessionId};
 use crate::options::{Options, PlanOptions, Workflow};
 use crate::review::{self, Outcome, Recipient, Request, ReviewRegistry, Subject, feedback};
-use crate::session::ledger::session_directory;
+use crate::session::files::session_directory;
 use crate::storage::{self, Stored};
 use crate::sys::task::Tasks;
 use crate::sys::{env, fs, path, time};
@@ -35,7 +35,7 @@ pub fn tool(options: &Options) -> Option<ToolDefinition> {
     options.plan.as_ref().filter(|plan| plan.workflow != Workflow::Manual).map(|_| TOOL)
 }
 
-pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Plugin>> {
+pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Feature>> {
     tool(&services.options)?;
     Some(Rc::new(Plans {
         options: services.options.plan.clone()?,
@@ -63,7 +63,7 @@ struct Plans {
 }
 
 #[async_trait(?Send)]
-impl Plugin for Plans {
+impl Feature for Plans {
     async fn request(&self, request: &mut ModelRequest) {
         // Plannotator's tool has the same name, and is none of our business.
         let Some(ours) =
@@ -94,7 +94,7 @@ impl Plans {
     async fn may_submit(&self, session: &SessionId, agent: &str) -> bool {
         let is_meant = self.options.workflow != Workflow::PlanAgent || self.is_planning(agent);
         let is_main = async || self.services.host.session(session).await.is_ok_and(|session| session.parent.is_none());
-        let is_worker = self.services.worker_sessions.borrow().contains(session);
+        let is_worker = self.services.tracker.is_worker(session);
         is_meant && !is_worker && (env::setting("ALLOW_SUBAGENTS").as_deref() == Some("1") || is_main().await)
     }
 

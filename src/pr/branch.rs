@@ -6,13 +6,15 @@ use crate::vcs::Git;
 
 /// `None`, with nothing asked of GitHub, where there is no branch, no GitHub remote or no token.
 pub async fn pull_request(git: &Git) -> Result<Option<PullClient>> {
-    let Ok(branch) = git.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await else { return Ok(None) };
+    let Ok(Some(branch)) = git.branch().await else { return Ok(None) };
     let remotes = github::remotes(git).await;
     let Some(repository) = remotes.first().map(|remote| remote.repository.clone()) else { return Ok(None) };
-    let Some(client) = GitHubClient::for_user(&repository).await.ok().filter(|client| client.token().is_some()) else {
+    let Some(client) =
+        GitHubClient::for_user(&repository, git.environment()).await.ok().filter(|client| client.token().is_some())
+    else {
         return Ok(None);
     };
-    let setting = async |key: &str| git.line(&["config", "--get", &format!("branch.{branch}.{key}")]).await.ok();
+    let setting = |key| git.branch_setting(&branch, key);
     let (upstream, pushed_to, tracked) = futures::join!(setting("merge"), setting("pushRemote"), setting("remote"));
 
     // `gh pr checkout` records a fork's pull request this way.

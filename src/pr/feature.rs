@@ -14,14 +14,13 @@ use super::page::{self, PullReview};
 use super::pin::Pinned;
 use super::post::{Payload, body};
 use super::{branch, ci, state_directory};
-use crate::feature::Services;
-use crate::host::{
-    CommandCall, Effect, Event, EventKind, Host, Level, ModelRequest, PermissionRequest, Plugin, ToolCall,
-};
+use crate::feature::{Feature, Services};
+use crate::host::{CommandCall, Effect, Host, Level, ModelRequest, PermissionRequest, ToolCall};
 use crate::model::{Model, SessionId};
 use crate::pr::post::earlier;
 use crate::review::arguments::{self, DIFF_FLAGS};
 use crate::review::{ReviewRegistry, targets};
+use crate::session::SessionEvent;
 use crate::sys::task::Tasks;
 use crate::vcs::Git;
 use crate::{Error, ErrorKind, Result};
@@ -112,9 +111,8 @@ impl PullRequests {
         notes: &mut Vec<String>,
     ) -> Result<PullReview> {
         state_directory("payloads").await?;
-        let (host, progress) = (&self.services.host, Transcript { host: &*self.services.host, session });
-        let directory = host.session(session).await?.directory;
-        let (pinned, github) = pin(arguments, &directory, notes).await?;
+        let progress = Transcript { host: &*self.services.host, session };
+        let (pinned, github) = pin(arguments, &self.git_of(session).await?, notes).await?;
         let mut posted = Vec::new();
         if let Some(github) = &github {
             match page::expect_to_post(github).await {
@@ -176,8 +174,9 @@ impl PullRequests {
     async fn open_diff(&self, session: &SessionId, words: Vec<String>) -> Result<()> {
         let arguments = arguments::parse(words, DIFF_FLAGS)?;
         let (url, notes) = targets::pull_request(&arguments)?;
-        let mut github = PullClient::for_user(PullAddress::parse(url)?).await?;
-        let pinned = Pinned::pull(&mut github, &self.services.host.session(session).await?.directory).await?;
+        let git = self.git_of(session).await?;
+        let mut github = PullClient::for_user(PullAddress::parse(url)?, git.environment()).await?;
+        let pinned = Pinned::pull(&mut github, &git).await?;
         Rc::new(self.review(session, Rc::new(pinned), Some(github))).open(&self.reviews, arguments.title, notes).await
     }
 
@@ -194,6 +193,12 @@ impl PullRequests {
         }
     }
 
+    /// In the session's directory, with the environment of its terminal: its `PATH`, SSH agent and GitHub token.
+    async fn git_of(&self, session: &SessionId) -> Result<Git> {
+        let directory = self.services.host.session(session).await?.directory;
+        Ok(Git::new(&directory, &self.services.tracker.environment(session).await))
+    }
+
     /// The model that the user is working with.
     async fn model_of(&self, session: &SessionId) -> Result<Option<Model>> {
         let host = &self.services.host;
@@ -205,18 +210,14 @@ impl PullRequests {
 }
 
 /// The pull request that `arguments` names, else the branch's, else the branch itself.
-async fn pin(
-    arguments: &ReviewArguments,
-    directory: &str,
-    notes: &mut Vec<String>,
-) -> Result<(Pinned, Option<PullClient>)> {
+async fn pin(arguments: &ReviewArguments, git: &Git, notes: &mut Vec<String>) -> Result<(Pinned, Option<PullClient>)> {
     let address = match arguments.selection.target.clone() {
         Some(Target::Url(address)) => address,
-        Some(Target::Number(number)) => PullAddress { repository: github::repository_at(directory).await?, number },
-        None => return pin_branch(arguments, &Git::at_root(directory).await?, notes).await,
+        Some(Target::Number(number)) => PullAddress { repository: github::repository_at(git).await?, number },
+        None => return pin_branch(arguments, &Git::at_root(&git.directory, git.environment()).await?, notes).await,
     };
-    let mut github = PullClient::for_user(address).await?;
-    Ok((Pinned::pull(&mut github, directory).await?, Some(github)))
+    let mut github = PullClient::for_user(address, git.environment()).await?;
+    Ok((Pinned::pull(&mut github, git).await?, Some(github)))
 }
 
 async fn pin_branch(
@@ -233,7 +234,7 @@ async fn pin_branch(
         found => found?,
     };
     let pinned = match &mut github {
-        Some(github) => Pinned::pull(github, &git.directory).await?,
+        Some(github) => Pinned::pull(github, git).await?,
         None if arguments.post => {
             return Err(Error::usage(format!(
                 "No pull request was found for this branch, so there is nowhere to post. Name one, or check the token. \
@@ -258,7 +259,7 @@ async fn pin_branch(
 }
 
 #[async_trait(?Send)]
-impl Plugin for PullRequests {
+impl Feature for PullRequests {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
         match call.name.as_str() {
             "review-pr" => Some(self.review_pr(call).await),
@@ -275,11 +276,11 @@ impl Plugin for PullRequests {
         if agents::manifest::is_review_tool(&call.name) { Some(self.pool.tool(call).await) } else { None }
     }
 
-    fn event(&self, event: &Event) {
-        if event.kind == EventKind::Deleted {
-            self.cancel(&event.session);
+    fn session_event(&self, session: &SessionId, event: &SessionEvent) {
+        if matches!(event, SessionEvent::Deleted) {
+            self.cancel(session);
         }
-        self.pool.event(event);
+        self.pool.session_event(session, event);
     }
 
     async fn request(&self, request: &mut ModelRequest) {

@@ -24,12 +24,13 @@ use std::rc::Rc;
 
 pub use self::ci::cli;
 use self::github::{PullAddress, PullClient};
-use crate::feature::Services;
-use crate::host::{Manifest, Plugin};
+use crate::feature::{Feature, Services};
+use crate::host::Manifest;
 use crate::options::Options;
 use crate::review::arguments::Arguments;
 use crate::review::{Request, ReviewRegistry, targets};
 use crate::sys::{env, fs, path};
+use crate::vcs::Git;
 use crate::{Error, Result};
 
 pub fn manifest(options: &Options) -> Manifest {
@@ -37,14 +38,16 @@ pub fn manifest(options: &Options) -> Manifest {
 }
 
 /// With `pr: false` there are no agents, but `/signoff-review` still opens a pull request.
-pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Plugin>> {
+pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Feature>> {
     Some(Rc::new(feature::PullRequests::new(services.clone(), reviews.clone())))
 }
 
 /// The review of a pull request's diff, for `signoff review URL`.
 pub async fn diff_request(arguments: &Arguments, directory: &str) -> Result<Request> {
     let (url, notes) = targets::pull_request(arguments)?;
-    let pinned = pin::Pinned::pull(&mut PullClient::for_user(PullAddress::parse(url)?).await?, directory).await?;
+    let git = Git::new(directory, &env::Environment::default());
+    let pinned =
+        pin::Pinned::pull(&mut PullClient::for_user(PullAddress::parse(url)?, git.environment()).await?, &git).await?;
     let title = arguments.title.clone().or_else(|| Some(page::title(&pinned)));
     Ok(Request { title, notes, ..Request::new(page::subject(&pinned), directory) })
 }

@@ -8,14 +8,16 @@ use super::diff::{self, ChangedFile};
 use super::finding::Gap;
 use super::github::PullClient;
 use super::objects;
+use crate::model::CommitId;
+use crate::sys::env::Environment;
 use crate::util::text;
 use crate::vcs::Git;
-use crate::vcs::changes::Comparison;
 use crate::{Error, ErrorKind, Result};
 
+const MAX_MESSAGES: usize = 30;
 const MAX_LOCAL_DIFF: usize = 32 << 20;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pinned {
     /// `owner/repo#12`, or `branch against base`.
     pub name: String,
@@ -24,27 +26,30 @@ pub struct Pinned {
     /// A repository that has the three commits.
     pub repository: String,
     /// The tip of the branch that is merged into. The rules come from here.
-    pub base: String,
+    pub base: CommitId,
     /// Where the diff starts.
-    pub merge_base: String,
-    pub head: String,
+    pub merge_base: CommitId,
+    pub head: CommitId,
     pub files: Vec<ChangedFile>,
     /// The changed files that GitHub does not list.
     pub unlisted: Option<Gap>,
+    /// That of the session which asked for the review. Its agents' git runs with it.
+    #[serde(skip)]
+    pub environment: Environment,
 }
 
 impl Pinned {
-    /// `directory` is where a clone may be, which saves a download.
-    pub async fn pull(github: &mut PullClient, directory: &str) -> Result<Self> {
+    /// `here` is where a clone may be, which saves a download.
+    pub async fn pull(github: &mut PullClient, here: &Git) -> Result<Self> {
         let pull = github.pull().await?;
-        let (files, (git, merge_base)) = futures::try_join!(github.files(), objects::obtain(github, &pull, directory))?;
+        let (files, (git, merge_base)) = futures::try_join!(github.files(), objects::obtain(github, &pull, here))?;
         // The list of files is of whatever the head was at the time.
         github.expect_head(&pull.head.sha).await?;
         let mut unlisted = None;
         if files.len() < pull.changed_files {
             let listed: BTreeSet<&str> = files.iter().map(|file| file.path.as_str()).collect();
-            let changes = git.changes(&Comparison::Trees(merge_base.clone(), pull.head.sha.clone())).await?;
-            let paths = changes.iter().map(|change| String::from_utf8_lossy(change.path()).into_owned());
+            let changes = git.changes(&merge_base, &pull.head.sha).await?;
+            let paths = changes.iter().map(|change| change.path().to_string());
             let reason = format!("GitHub lists only {} of the {} files", files.len(), pull.changed_files);
             unlisted = Some(Gap { reason, paths: paths.filter(|path| !listed.contains(path.as_str())).collect() });
         }
@@ -53,11 +58,12 @@ impl Pinned {
             title: github.client.scrub(&pull.title),
             description: github.client.scrub(&pull.body.unwrap_or_default()),
             repository: git.directory,
-            base: pull.base.sha,
+            base: pull.base.sha.into(),
             merge_base,
-            head: pull.head.sha,
+            head: pull.head.sha.into(),
             files,
             unlisted,
+            environment: here.environment().clone(),
         })
     }
 
@@ -70,20 +76,18 @@ impl Pinned {
         let unknown = |name: &str| Error::usage(format!("`{name}` is not a commit in this repository."));
         let base = git.commit(&base_name).await?.ok_or_else(|| unknown(&base_name))?;
         let head = git.commit("HEAD").await?.ok_or_else(|| unknown("HEAD"))?;
-        let merge_base = git.line(&["merge-base", &base, &head]).await.map_err(|_| {
-            Error::new(format!("This branch shares no history with {base_name}. Name its base with --base REF."))
+        let merge_base = git.merge_base(&base, &head).await?.ok_or_else(|| {
+            Error::new(format!("This branch shares no history with {base_name}"))
+                .with_hint("Name its base with --base REF.")
         })?;
-        let command = git.command(&["diff-tree", "-p", "-M", "--no-color", &merge_base, &head, "--"]);
-        let output = match command.output(None, MAX_LOCAL_DIFF).await {
-            Ok(output) if output.exit.succeeded() => output.stdout.text(),
-            Ok(output) => return Err(Error::new(format!("git diff-tree failed: {}", output.stderr.trim()))),
+        let output = match git.patch(&merge_base, &head, MAX_LOCAL_DIFF).await.map_err(Error::from) {
             Err(error) if error.is(ErrorKind::TooLarge) => {
                 return Err(error.context("The diff cannot be reviewed; try --base REF"));
             }
-            Err(error) => return Err(error),
+            patch => patch?.text(),
         };
-        let title = git.line(&["rev-parse", "--abbrev-ref", "HEAD"]).await?;
-        let log = git.line(&["rev-list", "-n30", "--no-commit-header", "--format=%B", &head, "--not", &base]).await;
+        let title = git.branch().await?.unwrap_or_else(|| "HEAD".into());
+        let log = git.messages(&base, &head, MAX_MESSAGES).await;
         Ok(Self {
             name: format!("{title} against {base_name}"),
             title,
@@ -94,6 +98,7 @@ impl Pinned {
             head,
             files: diff::from_git(&output),
             unlisted: None,
+            environment: git.environment().clone(),
         })
     }
 
@@ -107,6 +112,6 @@ impl Pinned {
     }
 
     pub fn git(&self) -> Git {
-        Git::new(&self.repository)
+        Git::new(&self.repository, &self.environment)
     }
 }

@@ -2,32 +2,38 @@
 
 use serde_json::json;
 
+use crate::sys::env::{self, Environment};
 use crate::sys::process::Command;
-use crate::sys::{env, fs, log};
+use crate::sys::{fs, log};
+
+/// `SIGNOFF_<name>` of the session's terminal, else of the one that started OpenCode's service.
+pub fn setting(environment: &Environment, name: &str) -> Option<String> {
+    environment.setting(name).or_else(|| env::setting(name))
+}
 
 /// Neither step can fail a review or hold it up: its address is always shown as well.
-pub async fn announce(url: &str, port: u16) {
-    if let Some(file) = env::setting("READY_FILE")
+pub async fn announce(url: &str, port: u16, environment: &Environment) {
+    if let Some(file) = setting(environment, "READY_FILE")
         && let Err(error) =
             fs::append(&file, &format!("{}\n", json!({ "url": url, "port": port, "isRemote": false }))).await
     {
         log::warn(format!("The ready file could not be written: {error}"));
     }
-    open_browser(url);
+    open_browser(url, environment);
 }
 
-pub fn open_browser(url: &str) {
-    if let Some(command) = browser()
+pub fn open_browser(url: &str, environment: &Environment) {
+    if let Some(command) = browser(environment)
         && let Some((program, arguments)) = command.split_first()
-        && let Err(error) = Command::new(program).args(arguments).args([url]).launch()
+        && let Err(error) = Command::new(program).inheriting(environment).args(arguments).args([url]).launch()
     {
         log::warn(format!("{program} could not be started: {error}"));
     }
 }
 
 /// The program and arguments that open a page here, if anything can.
-pub fn browser() -> Option<Vec<String>> {
-    choose(&env::platform(), &env::var)
+pub fn browser(environment: &Environment) -> Option<Vec<String>> {
+    choose(&env::platform(), &|name| environment.var(name))
 }
 
 fn choose(platform: &str, var: &dyn Fn(&str) -> Option<String>) -> Option<Vec<String>> {

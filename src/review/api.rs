@@ -23,14 +23,17 @@ macro_rules! wire {
 pub(crate) use wire;
 
 wire! {
-    /// `GET api/review`. Also the answer to `POST api/view`, which takes a `ViewOptions` and reads the files again.
+    /// `GET api/review`. Also the answer to `POST api/view`, which takes `ViewOptions` and `refresh`.
+    /// Only with `refresh` are the files read again; left out, it is true unless an option is given another value.
     #[serde(rename_all = "camelCase")]
     pub struct Review {
         pub kind: Kind,
         pub title: String,
         pub directory: String,
-        /// Rises each time the files are read again. File ids hold for one revision.
+        /// Rises with each change of view, and each time the files are read again. File ids hold for one revision.
         pub revision: u32,
+        /// Equal for revisions that are views of the same content.
+        pub content_id: String,
         pub files: Vec<File>,
         pub view: ViewOptions,
         /// What `view.diffType` may be. Empty where it cannot be switched.
@@ -72,7 +75,7 @@ wire! {
 
     #[derive(Copy, Eq)]
     #[serde(rename_all = "kebab-case")]
-    pub enum DiffType { Uncommitted, Staged, Unstaged, LastCommit, SinceBase, Branch, MergeBase, LocalVsRemote, All }
+    pub enum DiffType { Session, Uncommitted, Staged, Unstaged, LastCommit, SinceBase, Branch, MergeBase, LocalVsRemote, All }
 
     pub struct AgentChoice {
         pub name: String,
@@ -257,8 +260,10 @@ wire! {
     pub struct CheckSummary {
         pub command: String,
         pub passed: bool,
-        /// The code has changed since.
+        /// It does not hold for the code that is shown.
         pub stale: bool,
+        /// How it stands to that code, in words that follow "Check passed" or "Check failed".
+        pub standing: String,
         pub output: String,
         pub warnings: Vec<String>,
     }
@@ -275,11 +280,19 @@ wire! {
         /// The button named by `postLabel` was pressed.
         #[serde(default)]
         pub post: bool,
+        /// The decision is refused with 409 if the review is no longer at this revision.
+        #[serde(default)]
+        pub revision: Option<u32>,
+        /// The revision that the reader had before them, which the decision is then about. By default, the latest.
+        #[serde(default)]
+        pub seen: Option<u32>,
     }
 
     pub struct Preview {
         /// Exactly what the agent would get; empty for nothing.
         pub text: String,
+        /// What this decision would not cover.
+        pub warnings: Vec<String>,
     }
 
     pub struct Delivered {

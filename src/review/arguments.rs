@@ -7,7 +7,8 @@ use super::api::DiffType;
 use crate::util::text::nearest;
 use crate::{Error, Result};
 
-pub const DIFF_TYPES: [(&str, DiffType); 9] = [
+pub const DIFF_TYPES: [(&str, DiffType); 10] = [
+    ("session", DiffType::Session),
     ("uncommitted", DiffType::Uncommitted),
     ("staged", DiffType::Staged),
     ("unstaged", DiffType::Unstaged),

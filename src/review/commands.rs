@@ -7,9 +7,10 @@ use async_trait::async_trait;
 use super::arguments::{self, Arguments, DIFF_FLAGS, DOCUMENT_FLAGS};
 use super::request::{Answer, Request, Subject};
 use super::{ReviewRegistry, targets};
-use crate::feature::Services;
-use crate::host::{CommandCall, Level, Plugin, Role};
+use crate::feature::{Feature, Services};
+use crate::host::{CommandCall, Level, Role};
 use crate::model::{Decision, SessionId};
+use crate::session::wording;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_ANSWERS: usize = 25;
@@ -20,7 +21,7 @@ pub struct Commands {
 }
 
 #[async_trait(?Send)]
-impl Plugin for Commands {
+impl Feature for Commands {
     async fn command(&self, call: &CommandCall) -> Option<Result<()>> {
         let flags = match call.name.as_str() {
             "signoff-review" => DIFF_FLAGS,
@@ -57,7 +58,14 @@ impl Commands {
         match outcome.decision {
             _ if !outcome.feedback.is_empty() => {}
             Decision::Dismissed => host.notice(session, Level::Info, &format!("{title}: dismissed.")).await,
-            _ => host.notice(session, Level::Success, &format!("{title}: approved.")).await,
+            _ if outcome.warnings.is_empty() => {
+                host.notice(session, Level::Success, &format!("{title}: approved.")).await
+            }
+            _ => {
+                let decision = outcome.signoff.as_ref().map_or("approved".into(), wording::decision);
+                host.notice(session, Level::Warning, &format!("{title}: {decision}. {}", outcome.warnings.join(" ")))
+                    .await;
+            }
         }
         Ok(())
     }

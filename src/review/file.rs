@@ -2,14 +2,15 @@
 
 use super::api::{self, Content, FileBody, FileStatus, Hunk, Row, Side};
 use super::{diff, markdown};
+use crate::model::ObjectId;
 use crate::sys::{Bytes, pace};
 use crate::util::text::{self, decode};
-use crate::vcs::changes::{SUBMODULE, SYMLINK};
+use crate::vcs::changes::{REGULAR, SUBMODULE, SYMLINK};
 use crate::vcs::patch::FilePatch;
 
 pub const MAX_FILE_BYTES: usize = 2 << 20;
 const MAX_ROWS: usize = 20_000;
-pub const REGULAR: u32 = 0o100_644;
+
 /// The digest of a file that is no more.
 pub const DELETED: &str = "deleted";
 
@@ -49,6 +50,8 @@ pub struct FileSource {
     pub old_path: Option<String>,
     pub old: Option<FileVersion>,
     pub new: Option<FileVersion>,
+    /// The new version's id, for a file from git.
+    pub object: Option<ObjectId>,
     pub patch: Option<FilePatch>,
     pub conflicted: bool,
     /// To be read whole, not as changes. Its `old` is the last round's text, where that differs.
@@ -72,7 +75,7 @@ impl FileSource {
         match self.new.as_ref().map(|version| &version.body) {
             None => DELETED.into(),
             Some(Body::Bytes(bytes)) => bytes.digest(),
-            Some(Body::TooLarge(size)) => size.to_string(),
+            Some(Body::TooLarge(size)) => self.object.as_ref().map_or_else(|| size.to_string(), ObjectId::to_string),
             Some(Body::Unreadable(_)) => "unreadable".into(),
             Some(Body::InPatch) => text::digest(
                 self.patch_rows().into_iter().flat_map(|hunk| hunk.rows).map(|row| row.text + "\n").collect::<String>(),

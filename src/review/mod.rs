@@ -1,7 +1,7 @@
 //! Reviews in the browser: of diffs, documents and plans.
 //!
-//! A [`Request`] names a subject. [`serve`] reads it (`load`), shows it, keeps the reader's draft
-//! (`saved`), and hands the [`Outcome`] to its [`Caller`]. For a session, the [`ReviewRegistry`] is that caller.
+//! A [`Request`] names a subject. A [`ReviewState`] reads it (`load`), keeps the reader's draft (`saved`), and hands
+//! the [`Outcome`] to its [`Caller`]; [`serve`] puts that on HTTP. For a session, the [`ReviewRegistry`] is the caller.
 
 mod anchor;
 mod announce;
@@ -18,20 +18,24 @@ mod request;
 mod revision;
 mod saved;
 mod server;
+mod state;
 pub mod targets;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 
-pub use self::announce::{announce, browser};
+pub use self::announce::{announce, browser, setting};
 pub use self::file::has_generated_name;
+pub use self::load::RepositoryReading;
 pub use self::registry::{Recipient, ReviewRegistry, switch_agent};
 pub use self::request::*;
 pub use self::saved::{keep_undelivered, prune};
 pub use self::server::serve;
-use crate::feature::Services;
-use crate::host::Plugin;
+pub use self::state::{Page, ReviewState};
+use crate::feature::{Feature, Services};
 
-pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Plugin>> {
+pub fn start(services: &Rc<Services>, reviews: &Rc<ReviewRegistry>) -> Option<Rc<dyn Feature>> {
     services.options.review.as_ref()?;
     Some(Rc::new(commands::Commands { services: services.clone(), reviews: reviews.clone() }))
 }

@@ -11,12 +11,15 @@ use super::announce::{announce, open_browser};
 use super::api::AgentChoice;
 use super::request::{Caller, Outcome, Request, Sending, Subject, Viewer};
 use super::saved;
-use crate::feature::{OpenReview, Services};
-use crate::host::{Delivery, Level, Message, Origin, Plugin, Prompt};
-use crate::model::{Decision, SessionId};
-use crate::session::ledger::{Ledger, Signoff};
+use crate::feature::{Feature, Services};
+use crate::host::{Delivery, Level, Message, Origin, Prompt};
+use crate::model::{Decision, JudgedCode, Ledger, LedgerEntry, SessionId, Signoff};
+use crate::session::live::{self, Ongoing};
+use crate::session::status::judged_code;
+use crate::storage::marker::Marker;
 use crate::sys::{log, path, time};
 use crate::util::text::digest;
+use crate::vcs::{self, Snapshot};
 use crate::{Error, ErrorKind, Result};
 
 /// How long a person is kept waiting for git, or for an earlier decision.
@@ -56,6 +59,7 @@ impl ReviewRegistry {
             Err(error) => request.notes.push(format!("{error}. No other agent can be picked.")),
         }
         request.session = Some(session.clone());
+        request.environment = self.services.tracker.environment(session).await;
         request.port = self.services.options.review.as_ref().map_or(0, |review| review.port);
         request
     }
@@ -74,6 +78,7 @@ impl ReviewRegistry {
             request: request.clone(),
             recipient,
             url: RefCell::default(),
+            waiting: RefCell::default(),
         });
         self.open.borrow_mut().push(review.clone());
         let _listed = Registration { reviews: self, review: &review };
@@ -122,9 +127,16 @@ impl ReviewRegistry {
         let url = review.url.borrow().clone();
         if let Some(url) = url {
             review.tell(&format!("{} is still open: {url}", request.title())).await;
-            open_browser(&url);
+            open_browser(&url, &request.environment);
         }
         true
+    }
+
+    /// The title and the address of each.
+    pub fn open_in(&self, session: &SessionId) -> Vec<(String, String)> {
+        let open = self.open.borrow();
+        let own = open.iter().filter(|review| review.session == *session);
+        own.filter_map(|review| Some((review.request.title(), review.url.borrow().clone()?))).collect()
     }
 
     /// Sends feedback to the session's agent, or to the one that the reviewer picked.
@@ -134,7 +146,7 @@ impl ReviewRegistry {
 }
 
 #[async_trait(?Send)]
-impl Plugin for ReviewRegistry {
+impl Feature for ReviewRegistry {
     /// A decision that is on its way gets to finish.
     async fn shutdown(&self) {
         let deciding = || self.open.borrow().iter().find(|open| open.is_deciding.get()).map(|open| open.ended.clone());
@@ -153,11 +165,7 @@ struct Registration<'a> {
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
         self.reviews.open.borrow_mut().retain(|open| !Rc::ptr_eq(open, self.review));
-        self.reviews
-            .services
-            .open_reviews
-            .borrow_mut()
-            .retain(|open| Some(&open.url) != self.review.url.borrow().as_ref());
+        self.review.waiting.take();
     }
 }
 
@@ -166,7 +174,10 @@ struct SessionReview {
     services: Rc<Services>,
     request: Request,
     recipient: Rc<dyn Recipient>,
+    /// In memory only, as it is a secret.
     url: RefCell<Option<String>>,
+    /// Tells other processes that the session waits for the user.
+    waiting: RefCell<Option<Marker>>,
     /// Dropping this closes the review.
     close: Cell<Option<oneshot::Sender<()>>>,
     is_deciding: Cell<bool>,
@@ -197,9 +208,30 @@ impl SessionReview {
         }
     }
 
-    async fn record(&self, session: &SessionId, edit: impl FnOnce(&mut Ledger)) {
-        if let Err(error) = self.services.ledgers.update(session, edit).await {
-            log::warn(format!("A review could not be entered in the ledger: {error}"));
+    async fn count_unsent(&self, session: &SessionId, count: usize) {
+        let entry = LedgerEntry::Unsent { subject: saved::subject_key(&self.request), title: self.draft_name(), count };
+        self.services.tracker.record(session, entry).await;
+    }
+
+    /// The entry for a decision that is a verdict.
+    async fn verdict(&self, outcome: &Outcome) -> Option<LedgerEntry> {
+        let on_working_tree = async || {
+            let Request { directory, environment, .. } = &self.request;
+            let code =
+                time::timeout(TIMEOUT_MS, async { judged_code(&Snapshot::take(directory, environment).await).await });
+            let code = code.await.unwrap_or_else(|| JudgedCode::Unknown("git did not finish in time".into()));
+            Box::new(Signoff::new(outcome.decision, time::now_ms(), outcome.comments.len(), code))
+        };
+        match (&self.request.subject, &outcome.signoff) {
+            _ if outcome.decision == Decision::Dismissed => None,
+            (_, Some(signoff)) => Some(LedgerEntry::Review(Box::new(signoff.clone()))),
+            (Subject::Plan { .. }, _) => Some(LedgerEntry::Plan(on_working_tree().await)),
+            // A request for changes ends an approval whatever part it is about, a nested repository too.
+            (Subject::Changes { directory, .. }, _) if outcome.decision == Decision::Annotated => {
+                path::inside(&vcs::find_root(&self.request.directory).await?, &vcs::find_root(directory).await?)?;
+                Some(LedgerEntry::Review(on_working_tree().await))
+            }
+            _ => None,
         }
     }
 }
@@ -208,38 +240,36 @@ impl SessionReview {
 impl Caller for SessionReview {
     async fn ready(&self, url: &str, port: u16) {
         self.url.replace(Some(url.into()));
-        let open = OpenReview { session: self.session().clone(), title: self.request.title(), url: url.into() };
-        self.services.open_reviews.borrow_mut().push(open);
+        let ongoing = match self.request.subject {
+            Subject::Plan { .. } => Ongoing::PlanReview,
+            Subject::Changes { .. } => Ongoing::CodeReview,
+            _ => Ongoing::OtherReview,
+        };
+        self.waiting.replace(live::announce(self.session(), &ongoing).await);
+        log::debug!("{}: a review is open: {}", self.session, self.request.title());
         self.tell(&format!("{}: {url}", self.request.title())).await;
-        announce(url, port).await;
+        announce(url, port, &self.request.environment).await;
     }
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
         self.is_deciding.set(true);
         let notes = self.recipient.deliver(outcome).await.inspect_err(|_| self.is_deciding.set(false))?;
-        let signoff = |tree| {
-            Some(Signoff { decision: outcome.decision, at_ms: time::now_ms(), comments: outcome.comments.len(), tree })
-        };
-        match &self.request.subject {
-            _ if outcome.decision == Decision::Dismissed => {}
-            Subject::Changes { .. } if outcome.tree.is_some() => {
-                self.record(self.session(), |ledger| ledger.review = signoff(outcome.tree.clone())).await
-            }
-            Subject::Plan { .. } => {
-                let trees = &self.services.ledgers.trees;
-                trees.invalidate();
-                let snapshot = time::timeout(TIMEOUT_MS, trees.current(&self.request.directory)).await;
-                let tree = snapshot.and_then(Result::ok).map(|snapshot| snapshot.tree.clone());
-                self.record(self.session(), |ledger| ledger.plan = signoff(tree)).await;
-            }
-            _ => {}
+        let verdict = self.verdict(outcome).await;
+        log::debug!("{}: {:?} is delivered; it is a verdict: {}", self.session, outcome.decision, verdict.is_some());
+        if let Some(entry) = verdict {
+            self.services.tracker.record(self.session(), entry).await;
         }
+        self.waiting.take();
         Ok(notes)
+    }
+
+    async fn ledger(&self) -> Option<Ledger> {
+        self.services.tracker.ledger(self.session()).await.ok()
     }
 
     async fn take_over(&self, session: &SessionId, sending: Option<&Sending>) -> bool {
         if session != self.session() {
-            self.record(session, |ledger| ledger.unsent.retain(|name, _| *name != self.draft_name())).await;
+            self.count_unsent(session, 0).await;
         }
         let Some(sending) = sending else { return false };
         let is_it = |message: &Message| {
@@ -251,11 +281,7 @@ impl Caller for SessionReview {
     }
 
     async fn unsent(&self, count: usize) {
-        self.record(self.session(), |ledger| {
-            ledger.unsent.insert(self.draft_name(), count);
-            ledger.unsent.retain(|_, count| *count > 0);
-        })
-        .await;
+        self.count_unsent(self.session(), count).await;
     }
 }
 

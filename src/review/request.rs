@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::api::{AgentChoice, Comment, DiffType, Kind};
 use crate::Result;
-use crate::model::{Decision, SessionId};
+use crate::model::{CommitId, Decision, Ledger, SessionId, Signoff};
+use crate::sys::env::Environment;
 use crate::sys::server;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct Request {
     pub blocks_session: bool,
     /// What the user typed after the command, for a viewer that reads it itself.
     pub arguments: String,
+    /// The session's. It is never written anywhere: a child process gets it as its own.
+    #[serde(skip)]
+    pub environment: Environment,
 }
 
 impl Request {
@@ -49,6 +53,7 @@ impl Request {
             port: 0,
             blocks_session: false,
             arguments: String::new(),
+            environment: Environment::default(),
         }
     }
 
@@ -69,7 +74,7 @@ pub enum Subject {
     /// A diff of the repository at `directory`, limited to what is under it.
     Changes { directory: String, diff_type: Option<DiffType>, base: Option<String> },
     /// Two commits, by id, of the repository at `directory`. Drafts and rounds are kept under `name`.
-    Commits { directory: String, old: String, new: String, name: String },
+    Commits { directory: String, old: CommitId, new: CommitId, name: String },
     /// A unified diff. Drafts and rounds are kept under `name`.
     Patch { name: String, text: String },
     /// Files and folders, by absolute path.
@@ -110,8 +115,10 @@ pub struct Outcome {
     pub agent: Option<String>,
     /// The reviewer pressed the button named by [`Request::post_label`].
     pub post: bool,
-    /// The working tree as it was when the files were last read, where the verdict is on it.
-    pub tree: Option<crate::session::ledger::Tree>,
+    /// The verdict, for a diff of the session's own repository.
+    pub signoff: Option<Signoff>,
+    /// What the decision does not cover, such as files that changed after they were shown.
+    pub warnings: Vec<String>,
 }
 
 /// Feedback on its way, as it is noted in the draft in case of a crash.
@@ -132,6 +139,11 @@ pub trait Caller {
     /// Acts on a decision, and returns what the reviewer should know. The page says "sent" only
     /// after this succeeds; after an error the review stays open, with its draft.
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>>;
+
+    /// The session's ledger. `None` without a session, or while it cannot be read.
+    async fn ledger(&self) -> Option<Ledger> {
+        None
+    }
 
     /// How many comments the draft holds, each time that changes.
     async fn unsent(&self, _count: usize) {}

@@ -1,16 +1,16 @@
 //! The files of a review as they were read at one moment, set against the last round.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::api::{Anchor, AnchorState, Comment, Lines, Match, Matches, Placed, Side, ViewOptions};
-use super::file::{FileSource, FileVersion, ReviewFile};
-use super::load::{self, LoadedFiles};
+use super::file::{DELETED, FileSource, FileVersion, ReviewFile};
+use super::load::{self, LoadedFiles, Reading};
 use super::request::{Request, Subject};
 use super::saved::{Opposite, Round, RoundFile};
 use super::{anchor, diff};
 use crate::Result;
+use crate::model::StartingPoint;
 use crate::sys::pace;
 
 const MAX_MATCHES: usize = 1000;
@@ -19,6 +19,7 @@ type Position = (Option<u32>, Option<Lines>, AnchorState);
 
 pub struct Revision {
     pub number: u32,
+    pub reading: Rc<Reading>,
     /// Everything but its `sources`, which have become the files.
     pub loaded: LoadedFiles,
     /// What the page lists: `all`, or only what changed since the last look.
@@ -29,25 +30,21 @@ pub struct Revision {
 }
 
 impl Revision {
-    pub async fn read(number: u32, request: &Request, view: &ViewOptions, rounds: &RoundFile) -> Result<Self> {
-        let mut loaded = load::load(&request.subject, view, &request.directory).await?;
+    /// `start` is the session's.
+    pub async fn load(
+        number: u32,
+        request: &Request,
+        reading: Rc<Reading>,
+        view: &ViewOptions,
+        rounds: &RoundFile,
+        start: Option<&StartingPoint>,
+    ) -> Result<Self> {
+        let mut loaded = load::load(request, &reading, view, start).await?;
         // An answer never changes, so it has nothing to be compared with.
         let has_looked = rounds.last.number > 0 && !matches!(request.subject, Subject::Answers { .. });
         loaded.view.since_last_look &= has_looked;
-        let mut sources = std::mem::take(&mut loaded.sources);
-        let needs_pack = has_looked && (loaded.view.since_last_look || sources.iter().any(|source| source.is_document));
-        let pack = if needs_pack { rounds.pack().await } else { None };
-        let last_seen = |path: &str| {
-            let seen = rounds.last.files.get(path)?;
-            let bytes = pack.as_ref()?.slice(seen.packed.clone()?);
-            (bytes.digest() == seen.digest).then(|| FileVersion::of(bytes))
-        };
         let has_changed =
             |path: &str, digest: &str| rounds.last.files.get(path).is_none_or(|seen| seen.digest != digest);
-
-        for source in sources.iter_mut().filter(|source| source.is_document) {
-            source.old = last_seen(&source.path).filter(|_| has_changed(&source.path, &source.digest()));
-        }
         let measure = async |sources: Vec<FileSource>| {
             let mut files = Vec::new();
             for (source, id) in sources.into_iter().zip(0..) {
@@ -58,32 +55,26 @@ impl Revision {
             }
             Rc::<[ReviewFile]>::from(files)
         };
-        let all = measure(sources).await;
-        let mut files = all.clone();
-        if loaded.view.since_last_look {
-            let changed = all.iter().filter(|file| file.summary.changed_since_last_look == Some(true));
-            let mut sources: Vec<FileSource> = pace::collect(changed.map(|file| file.source.clone())).await;
-            sources.extend(
-                left_the_diff(&loaded, &all, rounds)
-                    .await
-                    .into_iter()
-                    .filter(|source| has_changed(&source.path, &source.digest())),
-            );
-            for source in &mut sources {
-                pace::yield_if_due().await;
-                let mode = source.new.as_ref().or(source.old.as_ref()).map(|version| version.mode);
-                if let Some(seen) = last_seen(&source.path) {
-                    (source.old, source.old_path) =
-                        (Some(FileVersion { mode: mode.unwrap_or(seen.mode), ..seen }), None);
-                } else if rounds.last.files.get(&source.path).is_some_and(|seen| seen.digest == super::file::DELETED) {
-                    source.old = None;
-                }
+
+        let mut sources = std::mem::take(&mut loaded.sources);
+        for source in sources.iter_mut().filter(|source| has_looked && source.is_document) {
+            if has_changed(&source.path, &source.digest()) {
+                source.old = rounds.content(&source.path).await.map(FileVersion::of);
             }
-            sources.retain(|source| source.old.is_some() || source.new.is_some());
-            sources.sort_by(|a, b| a.path.cmp(&b.path));
-            files = measure(sources).await;
         }
-        Ok(Self { number, loaded, files, all, places: RefCell::default() })
+        let all = measure(sources).await;
+
+        let files = match (&*reading, &loaded.sides) {
+            _ if !loaded.view.since_last_look => all.clone(),
+            (Reading::Repository(repository), Some((old_side, _))) => {
+                let last_look = rounds.tree(&repository.snapshot, old_side).await?;
+                let since = repository.load(&loaded.view, &request.directory, start, Some(last_look)).await;
+                loaded = since.map_err(|error| error.context("The changes since your last look cannot be shown"))?;
+                measure(std::mem::take(&mut loaded.sources)).await
+            }
+            _ => measure(against_last_round(&all, rounds).await).await,
+        };
+        Ok(Self { number, reading, loaded, files, all, places: RefCell::default() })
     }
 
     fn file(&self, path: &str) -> Option<&ReviewFile> {
@@ -187,14 +178,18 @@ impl Revision {
     }
 }
 
-/// The files of the last round that have since been reverted, committed or removed, as they are now.
-async fn left_the_diff(loaded: &LoadedFiles, all: &[ReviewFile], rounds: &RoundFile) -> Vec<FileSource> {
-    let Some(snapshot) = loaded.snapshot.as_ref().filter(|_| loaded.shows_disk) else { return Vec::new() };
-    let listed: BTreeSet<&String> = pace::collect(all.iter().map(|file| &file.source.path)).await;
-    let (mut sources, budget) = (Vec::new(), Cell::new(load::MAX_TOTAL_BYTES));
-    for path in rounds.last.files.keys().filter(|path| !listed.contains(path)) {
-        let new = load::read_from_disk(&snapshot.root, path.as_bytes(), &budget).await;
-        sources.push(FileSource { path: path.clone(), new, ..FileSource::default() });
+/// The files that have changed since the last round, each with what that round showed as its old side.
+async fn against_last_round(all: &[ReviewFile], rounds: &RoundFile) -> Vec<FileSource> {
+    let mut sources = Vec::new();
+    for file in all.iter().filter(|file| file.summary.changed_since_last_look == Some(true)) {
+        let mut source = file.source.clone();
+        if let Some(seen) = rounds.content(&source.path).await.map(FileVersion::of) {
+            let mode = source.new.as_ref().or(source.old.as_ref()).map_or(seen.mode, |version| version.mode);
+            (source.old, source.old_path) = (Some(FileVersion { mode, ..seen }), None);
+        } else if rounds.last.files.get(&source.path).is_some_and(|seen| seen.digest == DELETED) {
+            source.old = None;
+        }
+        sources.extend(Some(source).filter(|source| source.old.is_some() || source.new.is_some()));
         pace::yield_if_due().await;
     }
     sources

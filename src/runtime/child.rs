@@ -9,11 +9,12 @@ use crate::ask::bridge::client::BridgeClient;
 use crate::ask::bridge::offer::offer;
 use crate::ask::session::SessionHandle;
 use crate::review::Caller;
+use crate::sys::env::{self, Environment};
 use crate::sys::fs::{self, RemovedOnDrop};
 use crate::sys::process::{Child, Command, Exit, Handle};
 use crate::sys::stream::Reader;
 use crate::sys::task::Tasks;
-use crate::sys::{env, path, random, time};
+use crate::sys::{path, random, time};
 use crate::util::concurrent::{OnDrop, race};
 use crate::util::text;
 use crate::{Error, Result};
@@ -33,6 +34,8 @@ const DRAIN_MS: u64 = 500;
 pub struct Context<'a> {
     pub session_handle: Option<&'a SessionHandle>,
     pub caller: &'a dyn Caller,
+    /// What the child inherits.
+    pub environment: &'a Environment,
     pub departures: &'a Tasks,
 }
 
@@ -92,7 +95,11 @@ pub async fn run<D: ChildProtocol>(command: Command, protocol: &D, context: Cont
     let command =
         settings.iter().fold(command, |command, (name, value)| command.env(&format!("{}_{name}", D::PREFIX), value));
 
-    let mut running = RunningChild::<D> { child: Some(command.own_group().piped_stdin().spawn()?), context, protocol };
+    let mut running = RunningChild::<D> {
+        child: Some(command.inheriting(context.environment).own_group().piped_stdin().spawn()?),
+        context,
+        protocol,
+    };
     let child = running.child.as_mut().expect("it was just set");
     protocol.start(child);
     let connect = async {

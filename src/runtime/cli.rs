@@ -1,6 +1,6 @@
 //! `review.runtime: "cli"`: both ends of the pipes between the plugin and its `signoff serve` child.
 //!
-//! They carry JSON lines. The parent sends the [`Request`], then an answer to each `Deliver` and `TakeOver`. The
+//! They carry JSON lines. The parent sends the [`Request`], then an answer to each `Deliver`, `Ledger` and `TakeOver`. The
 //! child ends when its input does, so it cannot outlive even a parent that was killed.
 
 use std::cell::{Cell, RefCell};
@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::child::{self, ChildProtocol, Context, LineReader};
-use crate::model::SessionId;
+use crate::model::{Ledger, SessionId};
 use crate::review::{self, Caller, Outcome, Request, Sending, Viewer};
 use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, path, shim, stdio, time};
@@ -29,6 +29,7 @@ const LAST_WORDS_MS: u64 = 100;
 #[derive(Serialize, Deserialize)]
 enum FromChild {
     Started,
+    Ledger,
     Unsent(usize),
     TakeOver(SessionId, Option<Sending>),
     Deliver(Box<Outcome>),
@@ -59,6 +60,7 @@ impl ChildProtocol for Parent<'_> {
     async fn line(&self, line: String, child: &Handle) {
         match serde_json::from_str(&line) {
             Ok(FromChild::Started) => self.has_started.set(true),
+            Ok(FromChild::Ledger) => child.write(&(line_of(&self.caller.ledger().await) + "\n")),
             Ok(FromChild::Unsent(count)) => self.caller.unsent(count).await,
             Ok(FromChild::TakeOver(session, sending)) => {
                 child.write(&(line_of(&self.caller.take_over(&session, sending.as_ref()).await) + "\n"));
@@ -93,11 +95,14 @@ fn launchers(directory: &str) -> Vec<(String, Command)> {
 
 pub async fn show(request: &Request, context: Context<'_>) -> Result<Outcome> {
     let parent = Parent { request, caller: context.caller, has_started: Cell::new(false), result: RefCell::default() };
+    let port = review::setting(&request.environment, "PORT");
+    let with_port = |command: Command| port.iter().fold(command, |command, port| command.env("SIGNOFF_PORT", port));
     let mut attempts = Vec::new();
     for (name, command) in launchers(&request.directory) {
         // Not in the project, whose `bunfig.toml` and `.env` Bun would load. The parent opens the browser.
         let command = command.args(["serve"]).directory(&shim::package_directory()).env("SIGNOFF_BROWSER", "none");
-        let ending = child::run(command.env("SIGNOFF_STATE_DIR", &env::state_directory()), &parent, context).await;
+        let ending =
+            child::run(with_port(command).env("SIGNOFF_STATE_DIR", &env::state_directory()), &parent, context).await;
         if let Some(result) = parent.result.take() {
             return result;
         }
@@ -136,7 +141,7 @@ impl Relay {
 #[async_trait(?Send)]
 impl Caller for Relay {
     async fn ready(&self, url: &str, port: u16) {
-        review::announce(url, port).await;
+        review::announce(url, port, &env::Environment::default()).await;
     }
 
     async fn deliver(&self, outcome: &Outcome) -> Result<Vec<String>> {
@@ -146,6 +151,10 @@ impl Caller for Relay {
 
     async fn take_over(&self, session: &SessionId, sending: Option<&Sending>) -> bool {
         self.ask(&FromChild::TakeOver(session.clone(), sending.cloned())).await.unwrap_or_default()
+    }
+
+    async fn ledger(&self) -> Option<Ledger> {
+        self.ask(&FromChild::Ledger).await?
     }
 
     async fn unsent(&self, count: usize) {

@@ -15,17 +15,16 @@ use crate::ask::bridge::offer::offer;
 use crate::ask::bridge::protocol::Modes;
 use crate::ask::hub::Hub;
 use crate::ask::routes::Routes;
-use crate::ask::session::{SessionHandle, Sessions};
+use crate::ask::session::SessionHandle;
 use crate::feature::Services;
 use crate::options::Runtime;
 use crate::review::{Caller, Outcome, Request, Viewer};
 use crate::sys::task::Tasks;
 use crate::util::concurrent::alongside;
 
-/// The viewer that the options choose, and the part that follows the session.
-pub fn start(services: &Rc<Services>) -> (Rc<dyn Viewer>, Option<Rc<dyn crate::host::Plugin>>) {
-    let sessions = Rc::new(Sessions::new(services.host.clone()));
-    (Rc::new(InPlugin::new(services.clone(), sessions.clone())), Some(sessions))
+/// The viewer that the options choose.
+pub fn plugin_viewer(services: &Rc<Services>) -> Rc<dyn Viewer> {
+    Rc::new(InPlugin { services: services.clone(), departures: Tasks::default() })
 }
 
 /// The CLI's viewer. Call it before any child is started, as it takes the bridge's token out of the environment.
@@ -35,28 +34,24 @@ pub fn cli_viewer() -> Rc<dyn Viewer> {
 
 pub struct InPlugin {
     services: Rc<Services>,
-    sessions: Rc<Sessions>,
+
     /// Children that have been told to end.
     departures: Tasks,
-}
-
-impl InPlugin {
-    pub fn new(services: Rc<Services>, sessions: Rc<Sessions>) -> Self {
-        Self { services, sessions, departures: Tasks::default() }
-    }
 }
 
 #[async_trait(?Send)]
 impl Viewer for InPlugin {
     async fn show(&self, request: Request, caller: Rc<dyn Caller>) -> Result<Outcome> {
-        let session_handle = self.sessions.session_handle(&request);
-        let context =
-            child::Context { session_handle: session_handle.as_ref(), caller: &*caller, departures: &self.departures };
+        let session_handle = SessionHandle::for_review(&self.services, &request);
+        let context = child::Context {
+            session_handle: session_handle.as_ref(),
+            caller: &*caller,
+            environment: &request.environment,
+            departures: &self.departures,
+        };
         match self.services.options.review.as_ref().map(|review| review.runtime) {
             Some(Runtime::Cli) => cli::show(&request, context).await,
-            Some(Runtime::Plannotator) if plannotator::can_show(&request) => {
-                plannotator::show(&request, context, &self.services.ledgers.trees).await
-            }
+            Some(Runtime::Plannotator) if plannotator::can_show(&request) => plannotator::show(&request, context).await,
             _ => show_embedded(request, caller, session_handle).await,
         }
     }

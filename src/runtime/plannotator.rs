@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::child::{self, ChildProtocol, Context};
 use crate::ask::bridge::client::BridgeClient;
 use crate::model::Decision;
-use crate::review::{Caller, Outcome, Request, Subject};
-use crate::session::ledger::Trees;
+use crate::review::{Caller, Outcome, RepositoryReading, Request, Subject};
+use crate::session::approval;
 use crate::sys::process::{Child, Command, Handle};
 use crate::sys::{env, time};
 use crate::util::text;
@@ -94,7 +94,7 @@ fn outcome(line: &str, request: &Request) -> Result<Outcome> {
         feedback = format!("This is about an earlier answer of yours, which begins:\n{start}\n\n{feedback}");
     }
     let agent = verdict.agent_switch.filter(|agent| !agent.is_empty() && agent != "disabled");
-    Ok(Outcome { decision, feedback, comments: Vec::new(), agent, post: false, tree: None })
+    Ok(Outcome { decision, feedback, comments: Vec::new(), agent, post: false, signoff: None, warnings: Vec::new() })
 }
 
 struct Plannotator<'a> {
@@ -137,7 +137,8 @@ impl ChildProtocol for Plannotator<'_> {
 }
 
 fn command(program: &str, request: &Request) -> Command {
-    let port = env::setting("PORT").or_else(|| (request.port != 0).then(|| request.port.to_string()));
+    let port = crate::review::setting(&request.environment, "PORT")
+        .or_else(|| (request.port != 0).then(|| request.port.to_string()));
     // Under SSH it would listen on every interface, unless it is told otherwise.
     let remote = env::var("PLANNOTATOR_REMOTE").unwrap_or_else(|| "0".into());
     let command = Command::new(program)
@@ -151,14 +152,13 @@ fn command(program: &str, request: &Request) -> Command {
     port.iter().fold(command, |command, port| command.env("PLANNOTATOR_PORT", port))
 }
 
-pub async fn show(request: &Request, context: Context<'_>, trees: &Trees) -> Result<Outcome> {
+pub async fn show(request: &Request, context: Context<'_>) -> Result<Outcome> {
     let program = env::var("PLANNOTATOR_BIN").unwrap_or_else(|| "plannotator".into());
     let (arguments, input) = invocation(request, time::iso);
     // Taken first: the verdict cannot be on anything older, and any later change makes it stale.
-    let tree = match &request.subject {
+    let shown = match &request.subject {
         Subject::Changes { directory, diff_type: None, base: None } if *directory == request.directory => {
-            trees.invalidate();
-            trees.current(directory).await.ok().map(|snapshot| snapshot.tree.clone())
+            async { RepositoryReading::take(directory, &request.environment).await?.uncommitted().await }.await.ok()
         }
         _ => None,
     };
@@ -173,10 +173,14 @@ pub async fn show(request: &Request, context: Context<'_>, trees: &Trees) -> Res
     };
     let line =
         plannotator.last_json.take().filter(|_| ending.exit.succeeded()).ok_or_else(|| ending.error("Plannotator"))?;
-    let outcome = match outcome(&line, request) {
-        Ok(outcome) => Outcome { tree, ..outcome },
+    let mut outcome = match outcome(&line, request) {
+        Ok(outcome) => outcome,
         Err(error) => return Err(kept(error.context("Plannotator's result could not be read"), &line).await),
     };
+    if let Some(shown) = shown {
+        outcome.signoff =
+            Some(approval::judge(&shown, context.caller.ledger().await.as_ref(), outcome.decision, 0).await);
+    }
     match context.caller.deliver(&outcome).await {
         Ok(notes) => {
             notes.iter().for_each(crate::sys::log::warn);

@@ -6,6 +6,11 @@ pub const REQUIREMENT: &str =
 /// Opens a prompt that holds nothing of the user's.
 pub const RELAY: &str = "Pass this message from the completion check on to me, and do nothing else:";
 
+/// Whether the prompt only passes on a message, and asks for no work.
+pub fn is_relayed(prompt: &str) -> bool {
+    prompt.starts_with(RELAY)
+}
+
 pub fn users_words(prompt: &str) -> &str {
-    if prompt.starts_with(RELAY) { "" } else { prompt.rfind(REQUIREMENT).map_or(prompt, |at| prompt[..at].trim_end()) }
+    if is_relayed(prompt) { "" } else { prompt.rfind(REQUIREMENT).map_or(prompt, |at| prompt[..at].trim_end()) }
 }

@@ -1,5 +1,28 @@
 //! What is known of each session.
+//!
+//! The [`Tracker`] alone reads the host's events and writes ledgers. Features hear from it through [`SessionEvent`]s,
+//! and give it their verdicts. `status` makes a [`crate::model::SessionStatus`] of a ledger, in any process.
 
+mod activity;
 pub mod added_words;
-pub mod ledger;
+pub mod answer;
+pub mod approval;
+mod boundaries;
+mod events;
+pub mod files;
+#[cfg(test)]
+mod freshness_property;
+mod ledgers;
+pub mod live;
+mod migrate;
+mod notable_commands;
+pub mod presence;
 pub mod prune;
+mod queue;
+pub mod status;
+mod tracker;
+mod uncovered;
+pub mod wording;
+
+pub use self::events::*;
+pub use self::tracker::Tracker;

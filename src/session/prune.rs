@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::session::ledger::{Ledger, sessions_directory};
+use super::files::sessions_directory;
+use super::live;
+use crate::model::Ledger;
 use crate::storage::Stored;
 use crate::storage::prune::{files, is_old, is_past};
 use crate::sys::{fs, path};
@@ -11,6 +13,10 @@ const LEDGER: &str = "ledger.json";
 const MAX_LEDGER_BYTES: usize = 64 << 20;
 
 pub async fn sessions() {
+    // What crashes have left.
+    files(&live::directory(), |_| true).await;
+    files(&crate::storage::Lock::directory(), |_| true).await;
+
     for session in fs::list(&sessions_directory()).await.unwrap_or_default() {
         prune_session(&path::join(&[&sessions_directory(), &session])).await;
     }
@@ -68,7 +74,12 @@ async fn is_old_directory(directory: &str) -> bool {
 fn may_hold_unsent(ledger: &str) -> bool {
     let ledger: Value = serde_json::from_str(ledger).unwrap_or_default();
     ledger["version"].as_u64().is_some_and(|version| version > u64::from(Ledger::VERSION))
-        || ledger["unsent"].as_object().is_some_and(|unsent| unsent.values().any(|comments| comments != 0))
+        || counts_any(&ledger["unsent"])
+}
+
+/// The counts are nested deeper from version 2 on.
+fn counts_any(unsent: &Value) -> bool {
+    unsent.as_object().map_or(unsent.as_u64() > Some(0), |parts| parts.values().any(counts_any))
 }
 
 #[cfg(test)]
@@ -78,6 +89,7 @@ mod tests {
     #[test]
     fn a_ledger_stays_for_unsent_comments_or_a_newer_version() {
         assert!(may_hold_unsent(r#"{"version":1,"unsent":{"Code review":2}}"#));
+        assert!(may_hold_unsent(r#"{"version":2,"unsent":{"0f":{"Code review":2}}}"#));
         assert!(may_hold_unsent(r#"{"version":99}"#));
         assert!(!may_hold_unsent(r#"{"version":1,"unsent":{"Code review":0}}"#));
     }

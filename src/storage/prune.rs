@@ -3,7 +3,7 @@
 use crate::sys::{fs, path, time};
 
 pub const DAY_MS: u64 = 86_400_000;
-const MAX_AGE_MS: u64 = 30 * DAY_MS;
+pub const MAX_AGE_MS: u64 = 30 * DAY_MS;
 
 /// Removes the old files of `directory` whose names are `chosen`.
 pub async fn files(directory: &str, chosen: impl Fn(&str) -> bool) {

@@ -109,8 +109,8 @@ pub async fn read_text(path: &str, limit: usize) -> Result<Option<String>> {
     }
 }
 
-pub async fn read_link(path: impl Into<Path>) -> Result<String> {
-    backend::read_link(&path.into().0).await
+pub async fn is_readable(path: impl Into<Path>) -> bool {
+    backend::is_readable(&path.into().0).await
 }
 
 pub async fn real_path(path: &str) -> Result<String> {

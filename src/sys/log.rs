@@ -41,6 +41,11 @@ pub fn warn(message: impl Display) {
     record(&message.to_string());
 }
 
+/// [`warn`] for `front.wasm`, which sees no session's text. Masking would make it a sixth larger, and start-up slower.
+pub fn warn_unmasked(message: String) {
+    enqueue(line(&message));
+}
+
 /// Records why something did or did not happen, if the process has `SIGNOFF_LOG=debug`.
 /// Takes the arguments of `format!`, and otherwise does not evaluate them.
 #[doc(hidden)]
@@ -71,7 +76,11 @@ pub async fn flush() {
 /// Use [`warn`] or [`debug!`].
 #[doc(hidden)]
 pub fn record(message: &str) {
-    let line = line(message);
+    // Masked first: a secret that is cut short or has lost its line breaks may not be recognised.
+    enqueue(line(&secrets::mask(&without_review_addresses(message))));
+}
+
+fn enqueue(line: String) {
     let has_writer = QUEUE.with_borrow_mut(|queue| {
         if queue.lost == 0 && queue.lines.len() + line.len() <= MAX_QUEUED_BYTES {
             queue.lines.push_str(&line);
@@ -106,10 +115,8 @@ impl Queue {
 }
 
 fn line(message: &str) -> String {
-    // Masked first: a secret that is cut short or has lost its line breaks may not be recognised.
-    let masked = secrets::mask(&without_review_addresses(message));
-    let kept = &masked[..masked.floor_char_boundary(MAX_MESSAGE_BYTES)];
-    let ellipsis = if kept.len() < masked.len() { "…" } else { "" };
+    let kept = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)];
+    let ellipsis = if kept.len() < message.len() { "…" } else { "" };
     format!("{} {}{ellipsis}\n", time::iso(time::now_ms()), kept.replace(char::is_control, " "))
 }
 

@@ -1,6 +1,10 @@
 //! Shared by the native tests.
 
 pub mod generated;
+pub mod host;
+mod layers;
+pub mod project;
+pub mod repo;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -4,6 +4,7 @@ pub mod concurrent;
 pub mod error;
 pub mod lru;
 pub mod observable;
+pub mod prose;
 pub mod secrets;
 pub mod shell;
 pub mod text;

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Git;
+use super::error::Result;
+use super::git::Git;
+use crate::Error;
+use crate::model::ObjectId;
 use crate::sys::{Bytes, pace};
-use crate::{Error, Result};
 
 #[derive(Clone)]
 pub enum Object {
@@ -15,39 +17,50 @@ pub enum Object {
 
 impl Git {
     /// Objects by id, each of at most `limit` bytes and `budget` in all. One that is missing is left out.
-    pub async fn objects(&self, ids: &[&str], limit: usize, mut budget: usize) -> Result<BTreeMap<String, Object>> {
-        let mut objects = BTreeMap::new();
-        if ids.is_empty() {
-            return Ok(objects);
-        }
-        let sizes = self
-            .run(&["cat-file", "--batch-check=%(objectname) %(objectsize)"], Some(&(ids.join("\n") + "\n")))
-            .await?
-            .text();
-        let mut wanted = Vec::new();
-        for (id, size) in sizes.lines().filter_map(|line| line.split_once(' ')) {
-            match size.parse::<u64>() {
-                Ok(size) if size <= limit.min(budget) as u64 => {
-                    budget -= size as usize;
-                    wanted.push((id, size as usize));
-                }
-                Ok(size) => drop(objects.insert(id.to_owned(), Object::TooLarge(size))),
-                Err(_) => {}
+    pub async fn objects(
+        &self,
+        ids: &[&ObjectId],
+        limit: usize,
+        mut budget: usize,
+    ) -> Result<BTreeMap<ObjectId, Object>> {
+        let (mut objects, mut wanted) = (BTreeMap::new(), Vec::new());
+        for (id, size) in self.sizes(ids.iter().map(|id| id.as_str())).await? {
+            if size <= limit.min(budget) as u64 {
+                budget -= size as usize;
+                wanted.push((id, size as usize));
+            } else {
+                objects.insert(id, Object::TooLarge(size));
             }
             pace::yield_if_due().await;
         }
-        let request: String = pace::collect(wanted.iter().flat_map(|&(id, _)| [id, "\n"])).await;
-        let output = self.run(&["cat-file", "--batch=%(objectname)"], Some(&request)).await?;
+        if wanted.is_empty() {
+            return Ok(objects);
+        }
+
+        let request: String = pace::collect(wanted.iter().flat_map(|(id, _)| [id.as_str(), "\n"])).await;
+        let output = self.run(&["cat-file", "--batch=%(objectname)"], Some(request.as_str().into())).await?;
         let mut offset = 0;
         for (id, size) in wanted {
             let start = offset + id.len() + 1;
-            objects.insert(id.to_owned(), Object::Content(output.slice(start..start + size)));
+            objects.insert(id, Object::Content(output.slice(start..start + size)));
             offset = start + size + 1;
             pace::yield_if_due().await;
         }
         if offset != output.len() {
-            return Err(Error::new("The repository changed while it was being read. Try again."));
+            return Err(Error::new("The repository changed while it was being read").with_hint("Try again.").into());
         }
         Ok(objects)
+    }
+
+    /// One that is missing is left out.
+    pub(super) async fn sizes(&self, ids: impl Iterator<Item = &str>) -> Result<Vec<(ObjectId, u64)>> {
+        let request: String = pace::collect(ids.flat_map(|id| [id, "\n"])).await;
+        if request.is_empty() {
+            return Ok(Vec::new());
+        }
+        let arguments = ["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"];
+        let output = self.run(&arguments, Some(request.as_str().into())).await?.text();
+        let sizes = output.lines().filter_map(|line| line.split_once(' '));
+        Ok(pace::collect(sizes.filter_map(|(id, size)| Some((id.into(), size.parse().ok()?)))).await)
     }
 }

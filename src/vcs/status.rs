@@ -1,13 +1,18 @@
 //! `git status`: the branch, and what is not committed.
 
-use super::Git;
-use crate::Result;
-use crate::sys::pace;
+use std::collections::BTreeSet;
+
+use super::checkout::{self, Layout};
+use super::error::Result;
+use super::filters::Conversion;
+use super::git::Git;
+use crate::model::{CommitId, RepoPath};
+use crate::sys::{fs, pace, path};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct GitStatus {
     /// `None` before the first commit.
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     /// `None` when detached.
     pub branch: Option<String>,
     pub entries: Vec<StatusEntry>,
@@ -17,31 +22,65 @@ pub struct GitStatus {
 pub struct StatusEntry {
     /// The two letters of the short format, such as ` M`, `R ` or `??`.
     pub code: String,
-    /// From the top of the repository. Not always UTF-8.
-    pub path: Vec<u8>,
-    pub renamed_from: Option<Vec<u8>>,
-    pub conflicted: bool,
+    pub path: RepoPath,
+    pub renamed_from: Option<RepoPath>,
 }
 
 impl StatusEntry {
-    /// The path, and for a rename the old one too.
-    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
-        std::iter::once(&self.path).chain(&self.renamed_from).map(Vec::as_slice)
-    }
-
     pub fn is_untracked(&self) -> bool {
         self.code == "??"
-    }
-
-    /// Whether the file on disk differs from the staged one.
-    pub fn has_unstaged_changes(&self) -> bool {
-        !self.code.ends_with(' ')
     }
 }
 
 impl Git {
-    /// One process, for the whole repository. Every flag overrules a setting that would change the result.
+    /// For the whole repository, with no filter run.
     pub async fn status(&self) -> Result<GitStatus> {
+        let layout = Layout::find(&self.directory, &self.environment).await?;
+        let at_root = Git::new(&layout.root, &self.environment);
+        let settings = at_root.conversion_settings().await?;
+        let mut git = at_root.clone().without_filters(&settings);
+        // Git asks each submodule for its status too, and one may have filters of its own.
+        if fs::metadata(&path::join(&[&layout.root, ".gitmodules"])).await.is_ok() {
+            for nested in checkout::list(layout.clone(), &self.environment).await?.iter().skip(1) {
+                git = git.without_filters(&nested.git.conversion_settings().await?);
+            }
+        }
+
+        let mut status = git.plain_status().await?;
+        if settings.has_filters() {
+            let modified = status.entries.iter().filter(|entry| entry.code == " M");
+            let conversions = at_root.conversions(&settings, modified.map(|entry| entry.path.as_bytes())).await?;
+            let filtered = conversions.into_iter().filter(|(_, conversion)| *conversion == Conversion::Filter);
+            let filtered: BTreeSet<RepoPath> = filtered.map(|(path, _)| path).collect();
+            let unwritten = at_root.unwritten(&layout, &filtered).await?;
+            status.entries.retain(|entry| !unwritten.contains(&entry.path));
+        }
+        Ok(status)
+    }
+
+    /// Whether `HEAD` has been set, or a file that is not committed has been written or deleted, since `since_ms`.
+    pub async fn has_changed_since(&self, since_ms: f64) -> bool {
+        let (Ok(layout), Ok(status)) = futures::join!(Layout::find(&self.directory, &self.environment), self.status())
+        else {
+            return false;
+        };
+        let reflog = path::join(&[&layout.git_directory, "logs", "HEAD"]);
+        let files = status.entries.iter().map(|entry| path::join(&[&layout.root, &entry.path.to_string()]));
+        for mut file in [reflog].into_iter().chain(files) {
+            // A deletion shows in the time of the nearest directory that is left.
+            while file.len() >= layout.root.len() {
+                match fs::link_metadata(&file).await {
+                    Ok(found) if found.modified_ms.floor() > since_ms => return true,
+                    Ok(_) => break,
+                    Err(_) => file = path::parent(&file),
+                }
+            }
+        }
+        false
+    }
+
+    /// Every flag overrules a setting that would change the result.
+    async fn plain_status(&self) -> Result<GitStatus> {
         let arguments = [
             "status",
             "--porcelain=v2",
@@ -58,7 +97,7 @@ impl Git {
 
 /// One part of a [`GitStatus`].
 pub enum Record {
-    Head(Option<String>),
+    Head(Option<CommitId>),
     Branch(Option<String>),
     Entry(StatusEntry),
 }
@@ -104,14 +143,13 @@ fn record<'a>(line: &[u8], rest: &mut impl Iterator<Item = &'a [u8]>) -> Option<
     let last = *fields.get(field_count - 1)?;
     let value = |absent: &[u8]| (last != absent).then(|| String::from_utf8_lossy(last).into_owned());
     match (line[0], fields[1]) {
-        (b'#', b"branch.oid") => Some(Record::Head(value(b"(initial)"))),
+        (b'#', b"branch.oid") => Some(Record::Head(value(b"(initial)").map(CommitId::from))),
         (b'#', b"branch.head") => Some(Record::Branch(value(b"(detached)"))),
         (b'#', _) => None,
         (kind, code) => Some(Record::Entry(StatusEntry {
             code: if kind == b'?' { "??".into() } else { String::from_utf8_lossy(code).replace('.', " ") },
-            path: last.to_vec(),
-            renamed_from: (kind == b'2').then(|| rest.next().unwrap_or_default().to_vec()),
-            conflicted: kind == b'u',
+            path: last.into(),
+            renamed_from: (kind == b'2').then(|| rest.next().unwrap_or_default().into()),
         })),
     }
 }
@@ -128,10 +166,12 @@ mod tests {
             u UU N... 100644 100644 100644 100644 a b c both.rs\0? fresh file\0";
         let status = GitStatus::of(output);
         assert_eq!((status.head.as_deref(), status.branch), (Some("abc"), None));
-        let entries: Vec<_> =
-            status.entries.iter().map(|entry| (entry.code.as_str(), str::from_utf8(&entry.path).unwrap())).collect();
+        let entries: Vec<_> = status
+            .entries
+            .iter()
+            .map(|entry| (entry.code.as_str(), str::from_utf8(entry.path.as_bytes()).unwrap()))
+            .collect();
         assert_eq!(entries, [(" M", "my notes.txt"), ("R ", "문서/new.md"), ("UU", "both.rs"), ("??", "fresh file")]);
-        assert_eq!(status.entries[1].renamed_from.as_deref(), Some(&b"? old.md"[..]));
-        assert!(status.entries[2].conflicted);
+        assert_eq!(status.entries[1].renamed_from, Some("? old.md".into()));
     }
 }

@@ -238,13 +238,13 @@ test("a second edit in a nested repository makes the verdict stale", async () =>
   assert.match(await session.notice(/set in this session/, 2), /stale: 1 file changed/);
 });
 
-test("a flood of unignored files is stored as one digest, and changes in and beside it are noticed", async () => {
+test("a flood of unignored files does not swell the ledger, and changes in and beside it are noticed", async () => {
   const repo = createRepo({ "a.txt": "a" });
   repo.write(Object.fromEntries(Array.from({ length: 1100 }, (_, index) => [`lib/out/${index}`, "x"])));
   repo.write({ "lib/b.txt": "b" });
   const session = await armed("true", { repo });
   await session.turn("go");
-  assert.deepEqual(Object.keys(session.verdict().tree.dirty), ["lib/b.txt", "lib/out/"]);
+  assert.ok(JSON.stringify(session.verdict()).length < 1000);
   let asked = 0;
   const status = () => session.order("status").then(() => session.notice(/set in this session/, ++asked));
   assert.doesNotMatch(await status(), /stale/);

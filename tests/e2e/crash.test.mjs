@@ -1,3 +1,16 @@
+/** A plugin that, once `trigger` exists, denies the next review its token. signoff takes that for impossible, and panics. */
+const breaker = (trigger) => `
+  import crypto from "node:crypto";
+  import fs from "node:fs";
+  const { randomBytes } = crypto;
+  crypto.randomBytes = (size, ...rest) => {
+    if (size !== 16 || !fs.existsSync(${JSON.stringify(trigger)})) return randomBytes(size, ...rest);
+    fs.rmSync(${JSON.stringify(trigger)});
+    throw new Error("no randomness");
+  };
+  export default { id: "breaker", setup() {} };
+`;
+
 // An installed package is one module for all projects, so this runs on the packed tarball.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -7,14 +20,16 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { createRepo } from "../support/repo.mjs";
 import { startSignoff } from "../support/signoff.mjs";
-import { isClosed, pkg, scratch, until } from "../support/util.mjs";
+import { isClosed, pkg, scratch, until, writeFiles } from "../support/util.mjs";
 
 test("a panic ends its own project's calls and servers, and nothing else", async (t) => {
   const packed = scratch();
   const tarball = execFileSync("npm", ["pack", "--silent", pkg], { cwd: packed, encoding: "utf8" }).trim();
   const [here, there] = [0, 1].map(() => createRepo({ a: "1\n" }, { a: "2\n" }).dir);
-  const plugins = [`opencode-signoff@file:${path.join(packed, tarball)}`];
-  const host = await startSignoff({ plugins, projectDir: here, env: { SIGNOFF_TEST_PANIC: "boom" } });
+  const trigger = path.join(packed, "trigger");
+  writeFiles(packed, { "breaker/index.js": breaker(trigger) });
+  const plugins = [`opencode-signoff@file:${path.join(packed, tarball)}`, path.join(packed, "breaker")];
+  const host = await startSignoff({ plugins, projectDir: here });
   t.after(host.close);
   await host.plugins({ directory: there, id: "signoff" });
   const [session, neighbour] = [await host.newSession(here), await host.newSession(there)];
@@ -22,7 +37,8 @@ test("a panic ends its own project's calls and servers, and nothing else", async
   await doomed.comment("Saved before the crash.", "a", 1);
   const untouched = await host.review(neighbour);
 
-  await assert.rejects(host.command(session, "signoff-review", "boom"), /signoff crashed.*SIGNOFF_TEST_PANIC/);
+  fs.writeFileSync(trigger, "");
+  await assert.rejects(host.command(session, "signoff-annotate", "a"), /signoff crashed.*panicked.*random source/s);
   await assert.rejects(doomed.finished, /signoff crashed/);
   await until(() => isClosed(doomed.port), "the port to be free");
 

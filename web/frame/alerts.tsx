@@ -5,12 +5,13 @@ import { CopyButton } from "../parts/copy";
 import { IconButton } from "../parts/icon";
 import { hasUnsavedWords, writtenComments } from "../state/draft";
 import { isDiff } from "../state/files";
-import { changeView } from "../state/review";
+import { changeView, refresh } from "../state/review";
 import { state, update } from "../state/store";
 import { commentsAsText, counted } from "../words";
 
 export function Alerts() {
   const comments = writtenComments();
+  const isBehind = state.seen.contentId !== state.review.contentId;
   return (
     <div class="alerts">
       {!state.connected && (
@@ -24,10 +25,14 @@ export function Alerts() {
           {comments.length > 0 && <CopyButton label="Copy comments" text={commentsAsText(comments)} />}
         </Banner>
       )}
-      {state.stale && state.connected && (
+      {(state.stale || isBehind) && state.connected && (
         <Banner tone="warning">
-          <span class="grow">The files have changed since this page read them.</span>
-          <Button title="R" disabled={state.refreshing} onClick={changeView}>
+          <span class="grow">
+            {isBehind
+              ? "The files have changed, and another tab has brought that in. Until you refresh here, a decision is about the earlier ones."
+              : "The files have changed since this page read them."}
+          </span>
+          <Button title="R" disabled={state.refreshing} onClick={refresh}>
             Refresh
           </Button>
         </Banner>

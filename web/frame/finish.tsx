@@ -18,9 +18,11 @@ export function FinishDialog({ intent }: { intent: Intent }) {
   const [agent, setAgent] = useState("");
   const [sending, setSending] = useState(false);
   const [failure, setFailure] = useState<unknown>(null);
+  // Another tab may switch the view while this is open.
+  const [seen] = useState(state.seen.revision);
   const post = intent === "post";
   const decision = intent === "approve" ? "approved" : "annotated";
-  const verdict: DecisionRequest = { decision, feedback: null, agent: agent || null, post };
+  const verdict: DecisionRequest = { decision, feedback: null, agent: agent || null, post, revision: null, seen };
   const preview = usePreview(verdict);
   const count = writtenComments().length;
   const canSubmit = !sending && (intent !== "send" || count > 0);
@@ -47,11 +49,16 @@ export function FinishDialog({ intent }: { intent: Intent }) {
           {post ? "The comments that will be posted" : "What the agent will get"}
           {count > 0 && <span class="muted"> · {counted(count, "comment")}</span>}
         </h3>
-        {preview ? (
-          <Output label="Preview" text={preview} />
+        {preview?.text ? (
+          <Output label="Preview" text={preview.text} />
         ) : (
-          <p class="muted">{preview === "" ? nothing : "Loading…"}</p>
+          <p class="muted">{preview ? nothing : "Loading…"}</p>
         )}
+        {preview?.warnings.map((warning) => (
+          <Banner key={warning} tone="warning">
+            <span class="grow lines">{warning}</span>
+          </Banner>
+        ))}
         {failure !== null && <NotDelivered failure={failure} />}
         <div class="row wrap">
           {agents.length > 0 && !post && (
@@ -80,16 +87,16 @@ export function FinishDialog({ intent }: { intent: Intent }) {
 
 /** Asked for again whenever the saved draft changes, since that is what the server writes it from. */
 function usePreview(verdict: DecisionRequest) {
-  const [text, setText] = useState<string | null>(null);
+  const [preview, setPreview] = useState<Preview | null>(null);
   useEffect(() => {
     const asking = new AbortController();
     request<Preview>("api/preview", verdict, { signal: asking.signal }).then(
-      (preview) => setText(preview.text),
-      (error) => asking.signal.aborted || setText(`(No preview. ${messageOf(error)})`),
+      setPreview,
+      (error) => asking.signal.aborted || setPreview({ text: `(No preview. ${messageOf(error)})`, warnings: [] }),
     );
     return () => asking.abort();
-  }, [state.draft.serial, state.review.revision, state.connected, verdict.agent]);
-  return text;
+  }, [state.draft.serial, state.review.revision, state.stale, state.connected, verdict.agent]);
+  return preview;
 }
 
 /** A general comment like any other, so it is saved as it is typed and outlasts the dialog. */

@@ -5,7 +5,7 @@ import { Banner, Button, Output } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { commentsOn, keyOf } from "../state/comments";
 import { shownFiles } from "../state/files";
-import { changeView } from "../state/review";
+import { changeView, refresh } from "../state/review";
 import { state, update } from "../state/store";
 
 export function Overview() {
@@ -32,7 +32,7 @@ export function toneOf({ passed, stale, warnings }: CheckSummary) {
 }
 
 function CheckResult({ check }: { check: CheckSummary }) {
-  const { command, passed, stale, output, warnings } = check;
+  const { command, passed, standing, output, warnings } = check;
   const tone = toneOf(check);
   return (
     <div class={`check banner ${tone}`}>
@@ -43,7 +43,7 @@ function CheckResult({ check }: { check: CheckSummary }) {
           </span>
           <span>
             <b>Check {passed ? "passed" : "failed"}</b>
-            {stale ? ", but the code has changed since" : " on exactly this code"}
+            {standing}
           </span>
           <code class="clip grow muted">{command}</code>
           <Icon name="down" />
@@ -64,7 +64,7 @@ function Empty() {
       ? ["No file matches the filter", "Clear the filter", () => update({ filter: "" })]
       : view.sinceLastLook
         ? ["Nothing has changed since your last look", "Show all changes", () => changeView({ sinceLastLook: false })]
-        : ["No changes in this view", "Read the files again", () => changeView()];
+        : ["No changes in this view", "Read the files again", refresh];
   return (
     <div class="empty">
       <h2>{title}</h2>

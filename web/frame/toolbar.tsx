@@ -12,6 +12,7 @@ import { prefer, type Search, state, update } from "../state/store";
 import { grouped } from "../words";
 
 const DIFF_TYPES: Record<DiffType, string> = {
+  session: "This session",
   uncommitted: "Uncommitted",
   staged: "Staged",
   unstaged: "Unstaged",

@@ -70,11 +70,11 @@ function receive(event: PageEvent) {
 let loading = Promise.resolve();
 
 /** Loads run one at a time, so the event that our own change causes finds nothing left to do. */
-function load(fetchReview: () => Promise<Review | null>) {
+function load(fetchReview: () => Promise<Review | null>, { isRefresh = false } = {}) {
   loading = loading.then(async () => {
     try {
       const review = await fetchReview();
-      if (review) await adopt(review);
+      if (review) await adopt(review, isRefresh);
     } catch (error) {
       update({ viewError: messageOf(error) });
     }
@@ -86,23 +86,35 @@ function catchUp(revision: number) {
   load(async () => (revision > state.review.revision ? request<Review>("api/review") : null));
 }
 
-/** Reads the files again, in the same view unless `changes` say otherwise. */
-export function changeView(changes: Partial<ViewOptions> = {}) {
-  load(async () => {
+/** Another view of the same files. */
+export function changeView(changes: Partial<ViewOptions>) {
+  requestView(changes, false);
+}
+
+/** Reads the files again. Nothing else takes new code in. */
+export function refresh() {
+  requestView({}, true);
+}
+
+function requestView(changes: Partial<ViewOptions>, isRefresh: boolean) {
+  const fetchReview = async () => {
     update({ refreshing: true });
     // New comments name lines of the files as they are shown now.
     const failure = await saveDraft();
     if (failure) throw new Error(`A comment is not saved yet. ${failure}`);
-    return request<Review>("api/view", { ...state.review.view, ...changes });
-  });
+    return request<Review>("api/view", { ...state.review.view, ...changes, refresh: isRefresh });
+  };
+  load(fetchReview, { isRefresh });
 }
 
 /** The files in view are fetched first, so that the reader keeps their place and sees no blank. */
-async function adopt(review: Review) {
+async function adopt(review: Review, isRefresh: boolean) {
   const files = filesInView().flatMap(({ path }) => review.files.find((file) => file.path === path) ?? []);
   const bodies = new Map(await fetchBodies(review, files));
   const draft = state.draft.serial > review.draft.serial ? state.draft : review.draft;
-  update({ review, draft, bodies, folded: new Map(), cursor: null, target: null, viewError: null });
+  const { revision, contentId } = review;
+  const seen = isRefresh || contentId === state.seen.contentId ? { revision, contentId } : state.seen;
+  update({ review, seen, draft, bodies, folded: new Map(), cursor: null, target: null, viewError: null });
   if (state.search) runSearch(state.search.query);
 }
 
@@ -115,7 +127,7 @@ export async function decide(verdict: DecisionRequest) {
 }
 
 export function dismiss() {
-  decide({ decision: "dismissed", feedback: null, agent: null, post: false }).catch((error) =>
-    update({ toast: { text: messageOf(error) } }),
+  decide({ decision: "dismissed", feedback: null, agent: null, post: false, revision: null, seen: null }).catch(
+    (error) => update({ toast: { text: messageOf(error) } }),
   );
 }

@@ -22,6 +22,8 @@ export type Intent = "send" | "approve" | "post";
 
 export type State = Preferences & {
   review: Review;
+  /** What a decision is about. It stays behind `review` when another tab takes new code in, until Refresh here. */
+  seen: Pick<Review, "revision" | "contentId">;
   draft: Draft;
   pending: ReadonlyMap<string, Pending>;
   /** By file id: its body, or why it could not be fetched. */
@@ -60,6 +62,7 @@ export function initialise(review: Review) {
   const initial: State = {
     ...readPreferences(),
     review,
+    seen: { revision: review.revision, contentId: review.contentId },
     draft: review.draft,
     pending: new Map(),
     bodies: new Map(),

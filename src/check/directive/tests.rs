@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::session::ledger::Shell;
+use crate::model::Shell;
 use crate::testing::{jumble, seeded};
 
 fn armed(directive: Result<Directive>) -> (String, Shell, String) {

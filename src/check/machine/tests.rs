@@ -4,15 +4,19 @@ use super::LoopInput::*;
 use super::*;
 use crate::testing::seeded;
 
-const USER: LoopInput = UserMessage { at_ms: 0 };
-const FINISHED: LoopInput = Finished { has_background_work: false };
+const USER: LoopInput = UserMessage;
+const FINISHED: LoopInput = TurnFinished { has_background_work: false };
+
+const POSTPONED: LoopInput = TurnFinished { has_background_work: true };
+const ESCAPE: LoopInput = Interrupted { was_answering_question: false };
+const QUESTION_STOPPED: LoopInput = Interrupted { was_answering_question: true };
 
 fn machine(max_retries: u32, stall_limit: u32) -> Machine {
-    Machine::new(Limits { max_retries, stall_limit }, 0)
+    Machine::new(Limits { max_retries, stall_limit })
 }
 
 fn failure(signature: u64, tree: Option<&str>) -> CheckFailure {
-    CheckFailure { signature, tree: tree.map(Into::into), files_touched: false, agent_asked: false }
+    CheckFailure { signature, snapshot: tree.map(Into::into), files_touched: false, agent_asked: false }
 }
 
 /// The run that the inputs leave going.
@@ -24,42 +28,31 @@ fn after(machine: &mut Machine, inputs: &[LoopInput]) -> Option<Run> {
 }
 
 fn fail(machine: &mut Machine, turn: &[LoopInput], failure: CheckFailure) -> NextStep {
-    let run = after(machine, &[turn, &[Step, FINISHED]].concat()).expect("a finished turn is checked");
+    let run = after(machine, &[turn, &[TurnStarted, FINISHED]].concat()).expect("a finished turn is checked");
     let failure = CheckFailure { files_touched: run.has_worked, ..failure };
-    machine.conclude(run.id, RunResult::Failed(failure), 0).expect("nothing cancelled it")
+    machine.conclude(run.id, RunResult::Failed(failure)).expect("nothing cancelled it")
 }
 
 #[test]
-fn only_a_turn_of_work_that_succeeded_is_checked() {
-    for inputs in [
-        &[USER, Step, Work, Interrupted, FINISHED][..],
-        &[USER, Step, Work, Failed, FINISHED],
-        &[FINISHED],
-        &[Question, Step, Work, FINISHED],
-        &[USER, Step, Question, Interrupted, Step, FINISHED],
-        &[USER, Step, Work, Finished { has_background_work: true }],
-    ] {
+fn work_is_owed_a_run_until_it_gets_one_or_the_user_interrupts_it() {
+    for inputs in [&[USER, TurnStarted, Work, POSTPONED][..], &[USER, TurnStarted, Work, FINISHED, ESCAPE]] {
         assert_eq!(after(&mut machine(10, 3), inputs), None, "{inputs:?}");
     }
-    for inputs in [
-        &[USER, Step, Work, Question, Step, FINISHED][..],
-        &[USER, Step, Work, Finished { has_background_work: true }, Step, FINISHED],
-        &[USER, Step, Work, Failed, USER, Step, FINISHED],
-        &[USER, Step, Work, Finished { has_background_work: true }, Question, Interrupted, Step, FINISHED],
-        &[USER, Step, Work, FINISHED, Question, Step, FINISHED],
-    ] {
-        assert!(after(&mut machine(10, 3), inputs).unwrap().is_owed, "{inputs:?}");
-    }
-    assert!(!after(&mut machine(10, 3), &[USER, Step, FINISHED]).unwrap().is_owed);
+    let is_owed_after = |inputs: &[LoopInput]| {
+        after(&mut machine(10, 3), &[&[USER, TurnStarted], inputs, &[TurnStarted, FINISHED]].concat()).unwrap().is_owed
+    };
+    assert!(is_owed_after(&[Work, POSTPONED]) && is_owed_after(&[Work, USER]));
+    assert!(is_owed_after(&[Work, POSTPONED, QUESTION_STOPPED]));
+    assert!(!is_owed_after(&[]) && !is_owed_after(&[Work, ESCAPE, USER]));
 }
 
 #[test]
 fn a_message_during_a_run_drops_its_result_and_the_work_is_checked_later() {
     let mut machine = machine(10, 3);
-    let stale = after(&mut machine, &[USER, Step, Work, FINISHED]).unwrap();
+    let stale = after(&mut machine, &[USER, TurnStarted, Work, FINISHED]).unwrap();
     assert_eq!(machine.handle(USER), Some(Action::Cancel));
-    let fresh = after(&mut machine, &[Step, FINISHED]).unwrap();
-    assert_eq!(machine.conclude(stale.id, RunResult::Passed, 0), None);
+    let fresh = after(&mut machine, &[TurnStarted, FINISHED]).unwrap();
+    assert_eq!(machine.conclude(stale.id, RunResult::Passed), None);
     assert_eq!((machine.running(), fresh.is_owed), (Some(fresh), true));
 }
 
@@ -98,7 +91,7 @@ fn a_stall_is_the_same_failure_on_the_same_tree() {
 fn a_run_that_the_user_asked_for_never_prompts() {
     let mut machine = machine(10, 3);
     let run = after(&mut machine, &[RunNow]).unwrap();
-    assert_eq!(machine.conclude(run.id, RunResult::Failed(failure(1, None)), 0), Some(NextStep::Report));
+    assert_eq!(machine.conclude(run.id, RunResult::Failed(failure(1, None))), Some(NextStep::Report));
 }
 
 #[derive(Debug, Clone)]
@@ -110,13 +103,13 @@ enum Move {
 }
 
 fn moves() -> impl Strategy<Value = Move> {
-    let rare = vec![USER, Question, Finished { has_background_work: true }, Failed, Interrupted, RunNow, Reset];
+    let rare = vec![USER, POSTPONED, ESCAPE, QUESTION_STOPPED, RunNow, Reset];
     let failures = (0..2u64, prop::bool::weighted(0.1)).prop_map(|(signature, agent_asked)| {
         RunResult::Failed(CheckFailure { agent_asked, ..failure(signature, Some("a")) })
     });
     let findings = prop_oneof![8 => failures, 1 => Just(RunResult::Passed), 1 => Just(RunResult::CannotStart)];
     prop_oneof![
-        12 => prop::sample::select(vec![Step, Work, FINISHED]).prop_map(Move::Input),
+        12 => prop::sample::select(vec![TurnStarted, Work, FINISHED]).prop_map(Move::Input),
         2 => prop::sample::select(rare).prop_map(Move::Input),
         8 => (0..2usize, findings).prop_map(|(back, finding)| Move::Conclude(back, finding)),
         1 => (0..2usize).prop_map(Move::Skip),
@@ -146,7 +139,7 @@ proptest! {
                         Some(Action::Cancel) => prop_assert!(live.take().is_some()),
                         Some(Action::Postpone) | None => {}
                     }
-                    if matches!(input, UserMessage { .. } | Reset) {
+                    if matches!(input, UserMessage | Reset) {
                         retries = 0;
                         prop_assert_eq!(live, None);
                     }
@@ -154,7 +147,7 @@ proptest! {
                 Move::Conclude(back, finding) => {
                     let Some(&id) = started.iter().rev().nth(back) else { continue };
                     let may_retry = matches!(&finding, RunResult::Failed(failure) if !failure.agent_asked);
-                    let decision = machine.conclude(id, finding, 0);
+                    let decision = machine.conclude(id, finding);
                     prop_assert_eq!(decision.is_some(), live.take_if(|live| *live == id).is_some());
                     if decision == Some(NextStep::Retry) {
                         retries += 1;

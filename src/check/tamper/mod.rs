@@ -6,9 +6,11 @@ mod test_inventory;
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::Result;
-use crate::session::ledger::{Baseline, Script, Snapshot, TestInventory};
+use crate::model::{Baseline, Script, TestInventory};
 use crate::sys::{fs, pace, path};
-use crate::vcs::Git;
+use crate::util::text::decode;
+use crate::vcs::Snapshot;
+use crate::vcs::changes::{Change, TreeEntry};
 use crate::vcs::objects::Object;
 
 const MAX_FILE_BYTES: usize = 512 << 10;
@@ -21,15 +23,16 @@ const MAX_WARNINGS: usize = 8;
 
 /// What to compare with once the check passes.
 pub async fn baseline(script: &Script, directory: &str, snapshot: Option<&Snapshot>) -> Baseline {
-    let tests = match snapshot {
-        Some(snapshot) => on_disk(&snapshot.root, snapshot.tree.dirty.keys()).await,
-        None => on_disk(directory, &walk(directory).await).await,
+    let tree = match snapshot {
+        Some(snapshot) => snapshot.tree().await.ok(),
+        None => None,
     };
+    let tests = if tree.is_some() { BTreeMap::new() } else { on_disk(directory, &walk(directory).await).await };
     let mut scripts = BTreeMap::new();
     for name in scripts::named_in(&script.command) {
         scripts.extend(script_digest(directory, &name).await.map(|digest| (name, digest)));
     }
-    Baseline { script: script.digest(), tree: snapshot.map(|snapshot| snapshot.tree.clone()), tests, scripts }
+    Baseline { script: script.digest(), tree, tests, scripts }
 }
 
 /// Why the pass may have been cheap.
@@ -62,16 +65,28 @@ async fn lost_tests(baseline: &Baseline, directory: &str, snapshot: Option<&Snap
         }
         (None, Some(_)) => return Err(crate::Error::new("git could not read the working tree")),
     };
-    let mut changed = snapshot.changed_since(then).await?;
-    changed.retain(|path| test_inventory::may_hold_tests(path));
-    changed.truncate(MAX_TEST_FILES);
-    let were_clean: Vec<&String> = changed.iter().filter(|path| !then.dirty.contains_key(*path)).collect();
-    let mut before = match &then.head {
-        Some(head) => in_commit(&snapshot.root, head, &were_clean).await?,
-        None => BTreeMap::new(),
+
+    let mut changes = snapshot.changes_by_path(then, &snapshot.tree().await?).await?;
+    changes.retain(|change| test_inventory::may_hold_tests(&change.path().to_string()));
+    changes.truncate(MAX_TEST_FILES);
+    let entries: Vec<&TreeEntry> = changes.iter().flat_map(Change::entries).collect();
+    let current: Vec<&TreeEntry> = changes.iter().filter_map(|change| change.new.as_ref()).collect();
+    let objects = snapshot.contents(&entries, &current, MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?;
+    let inventory = |entry: &Option<TreeEntry>| {
+        let TreeEntry { path, object, .. } = entry.as_ref()?;
+        let text = if let Some(Object::Content(bytes)) = objects.get(object) { decode(&bytes.to_vec()) } else { None };
+        Some((path.to_string(), test_inventory::take(&text.unwrap_or_default())))
     };
-    before.extend(changed.iter().filter_map(|path| Some((path.clone(), baseline.tests.get(path)?.clone()))));
-    Ok(test_inventory::losses(&before, &on_disk(&snapshot.root, &changed).await))
+
+    let (mut before, mut after) = (BTreeMap::new(), BTreeMap::new());
+    for change in &changes {
+        before.extend(inventory(&change.old));
+        after.extend(inventory(&change.new));
+        pace::yield_if_due().await;
+    }
+    before.extend(baseline.tests.clone());
+    after.extend(on_disk(snapshot.root(), baseline.tests.keys()).await);
+    Ok(test_inventory::losses(&before, &after))
 }
 
 async fn script_digest(directory: &str, name: &str) -> Option<String> {
@@ -89,31 +104,6 @@ async fn on_disk(root: &str, paths: impl IntoIterator<Item = &String>) -> BTreeM
         }
     }
     files
-}
-
-async fn in_commit(root: &str, commit: &str, paths: &[&String]) -> Result<BTreeMap<String, TestInventory>> {
-    let mut files = BTreeMap::new();
-    let paths: Vec<&String> = paths.iter().copied().filter(|path| !path.contains('\n')).collect();
-    if paths.is_empty() {
-        return Ok(files);
-    }
-    let request: String = paths.iter().map(|path| format!("{commit}:{path}\n")).collect();
-    let git = Git::new(root);
-    // One line for each path: its id, or the request and " missing".
-    let ids = git.run(&["cat-file", "--batch-check=%(objectname)"], Some(&request)).await?.text();
-    let found = paths.into_iter().zip(ids.lines()).filter(|(_, id)| !id.contains(' '));
-    let (paths, ids): (Vec<&String>, Vec<&str>) = found.unzip();
-    let objects = git.objects(&ids, MAX_FILE_BYTES, MAX_TOTAL_BYTES).await?;
-    for (path, id) in paths.into_iter().zip(ids) {
-        if let Some(Object::Content(content)) = objects.get(id) {
-            files.insert(
-                path.clone(),
-                test_inventory::take(&crate::util::text::decode(&content.to_vec()).unwrap_or_default()),
-            );
-        }
-        pace::yield_if_due().await;
-    }
-    Ok(files)
 }
 
 /// The files under `directory`, nearest first.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::check::output::hash;
-use crate::session::ledger::TestInventory;
+use crate::model::TestInventory;
 use crate::util::text::count;
 
 #[rustfmt::skip]

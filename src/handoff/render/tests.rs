@@ -3,15 +3,21 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use super::*;
 use crate::handoff::header::Header;
-use crate::model::{Decision, Model, Usage};
-use crate::session::ledger::{CheckVerdict, Fact, Ran, Signoff};
+use crate::model::{
+    CheckVerdict, Decision, Fact, Freshness, JudgedCode, Ledger, Model, Ran, RepoPath, Signoff, Uncovered,
+    UncoveredKind, Usage,
+};
 use crate::vcs::status;
 
 fn render(ledger: &Ledger, summary: &WorktreeSummary) -> String {
+    render_with(ledger, &SessionStatus::default(), summary)
+}
+
+fn render_with(ledger: &Ledger, status: &SessionStatus, summary: &WorktreeSummary) -> String {
     let mut ledger = ledger.clone();
     ledger.activity.directory = "/path/to/my-project".into();
     let (project, session, updated) = ("my-project", "ses_example", "2026-09-20T22:09:37.121Z");
-    Handoff { project, session, updated, ledger: &ledger, summary }.render()
+    Handoff { project, session, updated, activity: &ledger.activity, status, summary }.render()
 }
 
 fn ledger(facts: impl IntoIterator<Item = Fact>) -> Ledger {
@@ -33,8 +39,8 @@ fn section<'a>(text: &'a str, name: &str) -> Vec<&'a str> {
     text.lines().skip_while(|line| *line != format!("## {name}")).skip(1).take_while(|line| !line.is_empty()).collect()
 }
 
-fn signed(decision: Decision, comments: usize) -> Option<Signoff> {
-    Some(Signoff { decision, at_ms: 0, comments, tree: None })
+fn signed(decision: Decision, comments: usize) -> Signoff {
+    Signoff::new(decision, 0, comments, JudgedCode::default())
 }
 
 /// Every section at its cap, with `text` wherever a session or a repository has a say.
@@ -42,29 +48,36 @@ fn crowded(text: &str) -> String {
     let files: Vec<String> = (0..50).map(|n| format!("{text}{}/file{n}.ts", n % 8)).collect();
     let said = [Fact::Titled, Fact::Requested, Fact::Feedback, Fact::Said].map(|fact| fact(text.into()));
     let model = Fact::Model(Model { provider: text.into(), id: text.into(), variant: None });
-    let mut ledger = ledger(
+    let ledger = ledger(
         (files.iter().cloned().map(Fact::Edited))
             .chain((0..40).map(|n| ran(&format!("{text} {n}"), n % 2 == 0)))
             .chain(said)
             .chain([model, Fact::Ended(Stage::Failed(text.into()))]),
     );
     let verdict = CheckVerdict { command: text.into(), first_error: Some(text.into()), ..CheckVerdict::default() };
-    ledger.check.verdict = Some(CheckVerdict { stopped: Some(text.into()), ..verdict });
-    (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Annotated, 2));
-    ledger.unsent = (0..5).map(|n| (format!("{text} {n}"), 2)).collect();
+    let stale = Freshness::Stale(files.iter().map(|file| RepoPath::from(file.as_str())).collect());
+    let mut status = SessionStatus {
+        unsent: (0..5).map(|n| (format!("{text} {n}"), 2)).collect(),
+        uncovered: (0..5)
+            .map(|n| Uncovered { directory: format!("{text}{n}"), kind: UncoveredKind::Worktree })
+            .collect(),
+        shared_with: (0..5).map(|n| format!("{text}{n}").into()).collect(),
+        ..SessionStatus::default()
+    };
+    status.plan.last = Some(signed(Decision::Approved, 0));
+    status.check.last = Some((CheckVerdict { stopped: Some(text.into()), ..verdict }, stale.clone()));
+    status.review.last = Some((signed(Decision::Annotated, 2), stale));
     let summary = WorktreeSummary {
-        since_check: Some(files.clone()),
-        since_review: Some(files.clone()),
         pointers: files[..5].to_vec(),
         more_pointers: 45,
         ..on_main(files.iter().map(|file| (" M", file.clone())))
     };
-    render(&ledger, &summary)
+    render_with(&ledger, &status, &summary)
 }
 
 #[test]
 fn an_ordinary_session() {
-    let mut ledger = ledger([
+    let ledger = ledger([
         Fact::Titled("Retry failed uploads".into()),
         Fact::Requested("add a test for the backoff".into()),
         Fact::Model(Model { provider: "provider".into(), id: "model".into(), variant: None }),
@@ -77,15 +90,17 @@ fn an_ordinary_session() {
         Fact::Used(Usage { input: 7649, output: 99, reasoning: 159, cost: 0.0 }),
         Fact::Ended(Stage::Succeeded),
     ]);
-    ledger.check.verdict = Some(CheckVerdict { command: "npm test".into(), passed: true, ..CheckVerdict::default() });
-    (ledger.plan, ledger.review) = (signed(Decision::Approved, 0), signed(Decision::Approved, 0));
+    let mut status = SessionStatus::default();
+    status.plan.last = Some(signed(Decision::Approved, 0));
+    let verdict = CheckVerdict { command: "npm test".into(), passed: true, ..CheckVerdict::default() };
+    status.check.last = Some((verdict, Freshness::Fresh));
+    status.review.last =
+        Some((signed(Decision::Approved, 0), Freshness::Stale(["src/backoff.ts".into()].into_iter().collect())));
     let summary = WorktreeSummary {
-        since_check: Some(Vec::new()),
-        since_review: Some(vec!["src/backoff.ts".into()]),
         pointers: vec!["src/backoff.ts".into(), "src/upload.ts".into()],
         ..on_main([("??", "notes.txt".into()), (" M", "src/backoff.ts".into())])
     };
-    insta::assert_snapshot!(render(&ledger, &summary));
+    insta::assert_snapshot!(render_with(&ledger, &status, &summary));
 }
 
 #[test]
@@ -137,7 +152,9 @@ fn detached_empty_and_failing_repositories_say_what_they_are() {
 #[test]
 fn a_verdict_is_not_called_current_when_git_cannot_tell() {
     let verdict = CheckVerdict { command: "make".into(), passed: true, ..CheckVerdict::default() };
-    assert_eq!(standing::check(&verdict, &None), "passed, `make`; whether files changed since is unknown");
+    let mut status = SessionStatus::default();
+    status.check.last = Some((verdict, Freshness::Unknown("git failed".into())));
+    assert_eq!(signoff(&status), ["- check: passed, `make`; whether files changed since is unknown"]);
 }
 
 proptest! {

@@ -1,5 +1,5 @@
 //! The engine's side of the calls that [`super::front`] forwards: from the host's objects to a
-//! [`Plugin`], and its changes back onto them.
+//! [`HostHandler`], and its changes back onto them.
 
 use std::rc::Rc;
 
@@ -9,14 +9,14 @@ use super::executions::HostReport;
 use super::{OpenCode1, names, read};
 use crate::Result;
 use crate::host::{
-    CommandCall, Effect, Event, Host, IncomingPrompt, Level, ModelRequest, OfferedTool, PermissionRequest, Plugin,
+    CommandCall, Effect, Event, Host, HostHandler, IncomingPrompt, Level, ModelRequest, OfferedTool, PermissionRequest,
     ToolCall, relay,
 };
 use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 
 /// A function of `(call, input, detail)` that returns a promise.
-pub fn handler(host: Rc<OpenCode1>, plugin: Rc<dyn Plugin>) -> Js {
+pub fn handler(host: Rc<OpenCode1>, plugin: Rc<dyn HostHandler>) -> Js {
     Js::function(move |[call, input, detail]| {
         let call = call.string().unwrap_or_default();
         if call == "event" {
@@ -28,7 +28,7 @@ pub fn handler(host: Rc<OpenCode1>, plugin: Rc<dyn Plugin>) -> Js {
     })
 }
 
-async fn handle(host: &OpenCode1, plugin: &dyn Plugin, call: &str, input: Js, detail: Js) -> Result<Js> {
+async fn handle(host: &OpenCode1, plugin: &dyn HostHandler, call: &str, input: Js, detail: Js) -> Result<Js> {
     let session = SessionId::from(input.text("sessionID"));
     match call.split_once(':').unwrap_or((call, "")) {
         ("command", name) => {
@@ -50,7 +50,10 @@ async fn handle(host: &OpenCode1, plugin: &dyn Plugin, call: &str, input: Js, de
         ("execute.before", _) => {
             let agent = host.turns.borrow().agent(&session).unwrap_or_default();
             let (name, input) = (names::ours(input.text("tool")), read::tool_input(&detail.get("args")));
-            return Ok(plugin.refuse_tool(&ToolCall { name, session, agent, input }).map_or(Js::UNDEFINED, Js::from));
+            return Ok(plugin
+                .before_tool(&ToolCall { name, session, agent, input })
+                .await
+                .map_or(Js::UNDEFINED, Js::from));
         }
         ("shutdown", _) => plugin.shutdown().await,
         _ => return Err(relay::unhandled(call)),
@@ -58,7 +61,7 @@ async fn handle(host: &OpenCode1, plugin: &dyn Plugin, call: &str, input: Js, de
     Ok(Js::UNDEFINED)
 }
 
-async fn run_command(host: &OpenCode1, plugin: &dyn Plugin, command: CommandCall) -> Result<()> {
+async fn run_command(host: &OpenCode1, plugin: &dyn HostHandler, command: CommandCall) -> Result<()> {
     let session = &command.session;
     if let Err(error) = relay::run_command(plugin, &command).await {
         // The client is told only "Unexpected server error", and the terminal client shows not even that.
@@ -73,7 +76,7 @@ async fn run_command(host: &OpenCode1, plugin: &dyn Plugin, command: CommandCall
     Ok(())
 }
 
-fn report(host: &OpenCode1, plugin: &dyn Plugin, session: &SessionId, signal: HostReport) {
+fn report(host: &OpenCode1, plugin: &dyn HostHandler, session: &SessionId, signal: HostReport) {
     if matches!(signal, HostReport::Idle | HostReport::Deleted) {
         host.own_systems.borrow_mut().remove(session);
     }
@@ -81,7 +84,7 @@ fn report(host: &OpenCode1, plugin: &dyn Plugin, session: &SessionId, signal: Ho
     events.into_iter().for_each(|kind| plugin.event(&Event { session: session.clone(), kind }));
 }
 
-fn on_event(host: &OpenCode1, plugin: &dyn Plugin, event: &Js) {
+fn on_event(host: &OpenCode1, plugin: &dyn HostHandler, event: &Js) {
     if event.text("type") == "permission.asked" {
         answer_permission(host, plugin, &event.get("properties"));
     } else if let Some((session, signal)) = read::signal(event) {
@@ -90,7 +93,7 @@ fn on_event(host: &OpenCode1, plugin: &dyn Plugin, event: &Js) {
 }
 
 /// The host never calls its `permission.ask` hook, so a plugin can only answer in the user's place.
-fn answer_permission(host: &OpenCode1, plugin: &dyn Plugin, asked: &Js) {
+fn answer_permission(host: &OpenCode1, plugin: &dyn HostHandler, asked: &Js) {
     let session = asked.text("sessionID").into();
     let request = PermissionRequest {
         agent: host.turns.borrow().agent(&session),
@@ -109,7 +112,7 @@ fn answer_permission(host: &OpenCode1, plugin: &dyn Plugin, asked: &Js) {
     host.background.spawn(async move { drop(api.call("postSessionIdPermissionsPermissionId", reply).await) });
 }
 
-async fn on_prompt(host: &OpenCode1, plugin: &dyn Plugin, session: SessionId, output: &Js) {
+async fn on_prompt(host: &OpenCode1, plugin: &dyn HostHandler, session: SessionId, output: &Js) {
     let parts = read::written_parts(output);
     let Some((first, others)) = parts.split_first() else { return };
     let text = read::joined_text(&parts);
@@ -127,7 +130,7 @@ async fn on_prompt(host: &OpenCode1, plugin: &dyn Plugin, session: SessionId, ou
 
 /// The host takes a step's agent, extra system text and withheld tools from the newest user
 /// message, which it reads afresh for each step. So what is set on it here is never stored.
-async fn shape_request(host: &OpenCode1, plugin: &dyn Plugin, output: &Js) {
+async fn shape_request(host: &OpenCode1, plugin: &dyn HostHandler, output: &Js) {
     let messages = output.get("messages").items().unwrap_or_default();
     let users = messages.iter().map(|message| message.get("info")).filter(|info| info.text("role") == "user");
     let Some(user) = users.max_by_key(|info| info.get("time").get("created").number().map(|ms| ms as u64)) else {

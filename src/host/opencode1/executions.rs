@@ -10,7 +10,12 @@ use crate::util::lru::LruMap;
 #[derive(Debug, Clone)]
 pub enum HostReport {
     Created(Session),
-    Updated(Session),
+    Updated {
+        session: Session,
+        /// The prompt that undo has gone back to.
+        undone_from: Option<String>,
+    },
+    MessageRemoved,
     Deleted,
     /// From the prompt hook.
     Prompted {
@@ -63,6 +68,8 @@ pub struct Executions {
     active: BTreeMap<SessionId, Execution>,
     /// A forgotten session's next update counts as a rename, which does no harm.
     titles: LruMap<Option<String>>,
+    /// The sessions in which an undo can still be redone, with its prompt.
+    undos: LruMap<String>,
 }
 
 #[derive(Default)]
@@ -90,10 +97,15 @@ impl Executions {
                 self.note_title(session, &info.title);
                 Vec::new()
             }
-            HostReport::Updated(info) => {
+            HostReport::Updated { session: info, undone_from } => {
                 self.active.get_mut(session).into_iter().for_each(|turn| turn.usage = Some(info.usage));
                 let is_new = self.note_title(session, &info.title);
-                info.title.filter(|_| is_new).map(|title| EventKind::Renamed { title }).into_iter().collect()
+                let renamed = info.title.filter(|_| is_new).map(|title| EventKind::Renamed { title });
+                renamed.into_iter().chain(self.note_undo(session, undone_from)).collect()
+            }
+            // The next prompt removes what was undone, and only then clears the undo.
+            HostReport::MessageRemoved => {
+                self.undos.remove(session).map(|_| EventKind::UndoMadeFinal).into_iter().collect()
             }
             HostReport::Deleted => {
                 self.active.remove(session);
@@ -106,6 +118,13 @@ impl Executions {
             // After a failure or an interrupt, the last changes are reported when the session is already idle.
             _ => self.active.get_mut(session).map(|turn| turn.feed(signal)).unwrap_or_default(),
         }
+    }
+
+    fn note_undo(&mut self, session: &SessionId, prompt: Option<String>) -> Option<EventKind> {
+        let known = self.undos.remove(session);
+        let Some(prompt) = prompt else { return known.map(|_| EventKind::Redone) };
+        self.undos.insert(session, prompt.clone());
+        (known.as_ref() != Some(&prompt)).then_some(EventKind::Undone { prompt })
     }
 
     /// Whether it differs from the last one seen.
@@ -261,11 +280,14 @@ mod tests {
     }
 
     fn updated(title: &str, input: u64) -> HostReport {
-        HostReport::Updated(Session {
-            title: Some(title.into()),
-            usage: Usage { input, ..Usage::default() },
-            ..Session::default()
-        })
+        HostReport::Updated {
+            undone_from: None,
+            session: Session {
+                title: Some(title.into()),
+                usage: Usage { input, ..Usage::default() },
+                ..Session::default()
+            },
+        }
     }
 
     #[test]

@@ -116,7 +116,7 @@ impl HookTable {
     }
 
     async fn run(self: Rc<Self>, name: &'static str, input: Js, output: Js) -> Result<Js> {
-        relay::hook(&self.engine, args![name, input, output], Some(relay::HOOK_TIMEOUT_MS), &log::warn).await
+        relay::hook(&self.engine, args![name, input, output], Some(relay::HOOK_TIMEOUT_MS), &log::warn_unmasked).await
     }
 
     fn forward_event(&self, event: Js) -> Js {

@@ -35,6 +35,7 @@ pub fn session(info: &Js) -> Session {
         agent: info.get("agent").string(),
         model: model(&info.get("model")),
         usage: usage(info),
+        fork: None,
     }
 }
 
@@ -122,7 +123,10 @@ pub fn signal(event: &Js) -> Option<(SessionId, HostReport)> {
     let info = data.get("info");
     let signal = match event.text("type").as_str() {
         "session.created" => HostReport::Created(session(&info)),
-        "session.updated" => HostReport::Updated(session(&info)),
+        "session.updated" => {
+            HostReport::Updated { session: session(&info), undone_from: info.get("revert").get("messageID").string() }
+        }
+        "message.removed" => HostReport::MessageRemoved,
         "session.deleted" => HostReport::Deleted,
         "session.status" if data.get("status").text("type") == "idle" => HostReport::Idle,
         "session.status" => HostReport::Busy,

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+use super::environment::EnvironmentProbe;
 use super::notices::Notices;
 use super::read;
 use crate::host::{Agent, Delivery, Host, Level, Message, NewSession, Origin, Prompt, Session};
 use crate::model::SessionId;
+use crate::sys::env::Environment;
 use crate::sys::js::{Js, args};
 use crate::sys::pace;
 use crate::sys::task::Tasks;
@@ -19,6 +21,7 @@ pub struct OpenCode2 {
     directory: String,
     pub(super) notices: Rc<Notices>,
     deferred_notices: Tasks,
+    environments: EnvironmentProbe,
 }
 
 impl OpenCode2 {
@@ -26,6 +29,7 @@ impl OpenCode2 {
     pub fn new(ctx: Js, shared: Js) -> Self {
         Self {
             directory: ctx.get("location").text("directory"),
+            environments: EnvironmentProbe::new(ctx.clone(), shared.clone()),
             notices: Rc::new(Notices::new(ctx.clone(), shared)),
             deferred_notices: Tasks::default(),
             ctx,
@@ -129,6 +133,10 @@ impl Host for OpenCode2 {
         if !self.notices.post(session, text).await {
             self.toast(session, Level::Info, text).await;
         }
+    }
+
+    async fn environment(&self, session: &SessionId) -> Option<Environment> {
+        self.environments.read(session).await
     }
 
     async fn toast(&self, session: &SessionId, level: Level, text: &str) {

@@ -1,5 +1,5 @@
 //! The engine's side of the calls that [`super::front`] forwards: from the host's objects to a
-//! [`Plugin`], and its changes back onto them.
+//! [`HostHandler`], and its changes back onto them.
 
 use std::rc::Rc;
 
@@ -8,13 +8,14 @@ use serde_json::json;
 use super::{OpenCode2, read};
 use crate::Result;
 use crate::host::{
-    CommandCall, EventKind, Idle, IncomingPrompt, ModelRequest, OfferedTool, PermissionRequest, Plugin, ToolCall, relay,
+    CommandCall, EventKind, HostHandler, Idle, IncomingPrompt, ModelRequest, OfferedTool, PermissionRequest, ToolCall,
+    relay,
 };
 use crate::model::SessionId;
 use crate::sys::js::{Js, args};
 
 /// A function of `(call, input, detail)` that returns a promise.
-pub fn handler(host: Rc<OpenCode2>, plugin: Rc<dyn Plugin>) -> Js {
+pub fn handler(host: Rc<OpenCode2>, plugin: Rc<dyn HostHandler>) -> Js {
     Js::function(move |[call, input, detail]| {
         let call = call.string().unwrap_or_default();
         if call == "event" {
@@ -32,7 +33,7 @@ pub fn handler(host: Rc<OpenCode2>, plugin: Rc<dyn Plugin>) -> Js {
     })
 }
 
-async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, detail: Js) -> Result<Js> {
+async fn handle(host: &OpenCode2, plugin: &dyn HostHandler, call: &str, input: Js, detail: Js) -> Result<Js> {
     let session = SessionId::from(input.text("sessionID"));
     match call.split_once(':').unwrap_or((call, "")) {
         ("command", name) => {
@@ -68,7 +69,7 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
                 agent: input.text("agent"),
                 input: input.get("input").json(),
             };
-            return Ok(plugin.refuse_tool(&call).map_or(Js::UNDEFINED, Js::from));
+            return Ok(plugin.before_tool(&call).await.map_or(Js::UNDEFINED, Js::from));
         }
         ("evaluate", _) => {
             let resources = input.get("resources").parse().unwrap_or_default();
@@ -86,7 +87,7 @@ async fn handle(host: &OpenCode2, plugin: &dyn Plugin, call: &str, input: Js, de
     Ok(Js::UNDEFINED)
 }
 
-async fn run_tool(plugin: &dyn Plugin, name: &str, input: &Js, context: &Js) -> Result<Js> {
+async fn run_tool(plugin: &dyn HostHandler, name: &str, input: &Js, context: &Js) -> Result<Js> {
     let call = ToolCall {
         name: name.into(),
         session: context.text("sessionID").into(),
@@ -96,7 +97,7 @@ async fn run_tool(plugin: &dyn Plugin, name: &str, input: &Js, context: &Js) -> 
     Ok(json!({ "content": relay::run_tool(plugin, &call, context.get("signal")).await? }).into())
 }
 
-async fn shape_request(plugin: &dyn Plugin, input: &Js, is_generate: bool) {
+async fn shape_request(plugin: &dyn HostHandler, input: &Js, is_generate: bool) {
     let tools = input.get("tools");
     let names = tools.keys();
     let last_message = || input.get("messages").call("at", args![-1]).unwrap_or(Js::UNDEFINED);

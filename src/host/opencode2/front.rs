@@ -6,8 +6,8 @@ use std::rc::Rc;
 use futures::channel::mpsc;
 use futures::future::LocalBoxFuture;
 
-use super::notices;
 use super::registry::Registrations;
+use super::{environment, notices};
 use crate::Result;
 use crate::commands::reclaim;
 use crate::host::{Manifest, relay};
@@ -46,7 +46,12 @@ pub async fn setup(ctx: Js, wiring: Wiring) -> Front {
         let channel = ctx.get("rpc").call_async("register", &[notices::toast_channel(), Js::object(&[])]).await;
         shared.set("toasts", channel.unwrap_or(Js::UNDEFINED));
     };
-    futures::join!(registrations.register(manifest(&options)), register_hooks(&ctx, &engine, &warn), toasts);
+    futures::join!(
+        registrations.register(manifest(&options)),
+        register_hooks(&ctx, &engine, &warn),
+        environment::register_hook(&ctx, &shared),
+        toasts
+    );
 
     let tasks = Tasks::default();
     // One waiting signal is as good as many.

@@ -3,6 +3,7 @@
 
 mod client;
 pub mod dispatch;
+mod environment;
 pub mod front;
 mod notices;
 pub mod read;

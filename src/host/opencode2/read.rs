@@ -1,6 +1,6 @@
 //! The host's objects as our types. A field that is missing or odd reads as absent.
 
-use crate::host::{Agent, Event, EventKind, Message, Role, Session, ToolUse, TurnOutcome};
+use crate::host::{Agent, Event, EventKind, Fork, Message, Role, Session, ToolUse, TurnOutcome};
 use crate::model::Usage;
 use crate::sys::js::{Js, args};
 use crate::{Error, Result};
@@ -49,7 +49,14 @@ pub(super) fn session(value: &Js) -> Session {
         agent: value.get("agent").string(),
         model: value.get("model").parse().ok(),
         usage: usage(value),
+        fork: fork(&value.get("fork")),
     }
+}
+
+fn fork(value: &Js) -> Option<Fork> {
+    let boundary = value.get("boundary");
+    let before = boundary.get("messageID").string().filter(|_| boundary.text("type") == "before");
+    Some(Fork { parent: value.get("sessionID").string()?.into(), before })
 }
 
 pub(in crate::host) fn usage(value: &Js) -> Usage {
@@ -120,6 +127,10 @@ pub(super) fn event(envelope: &Js) -> Option<Event> {
         "tool.success" => tool_ended(false),
         "tool.failed" => tool_ended(true),
         "usage.updated" => EventKind::Usage(usage(&data)),
+        "forked" => EventKind::Forked,
+        "revert.staged" => EventKind::Undone { prompt: data.get("revert").text("messageID") },
+        "revert.cleared" => EventKind::Redone,
+        "revert.committed" => EventKind::UndoMadeFinal,
         "compaction.started" => EventKind::Compacting,
         "execution.succeeded" => EventKind::Ended(TurnOutcome::Succeeded),
         "execution.failed" => {

@@ -2,9 +2,9 @@
 
 use super::Report;
 use crate::host::program::on_path;
+use crate::review;
 use crate::sys::{env, fs, log, path};
-use crate::vcs::Git;
-use crate::{ErrorKind, review};
+use crate::vcs::{Git, VcsError};
 
 /// For `rev-list --no-commit-header`.
 const OLDEST_GIT: [u32; 2] = [2, 33];
@@ -19,16 +19,17 @@ pub async fn examine(report: &mut Report) {
 async fn git(report: &mut Report) {
     let directory = env::current_directory();
     let fix = "Install git 2.33 or newer, and put it on your PATH.";
-    let version = match Git::new(&directory).line(&["version"]).await {
+    let environment = env::Environment::default();
+    let version = match Git::new(&directory, &environment).version().await {
         Ok(version) => version,
         Err(error) => return report.problem(&error.to_string(), fix),
     };
     if version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok()).lt(OLDEST_GIT) {
         return report.problem(&format!("{version} is too old."), fix);
     }
-    match Git::at_root(&directory).await {
+    match Git::at_root(&directory, &environment).await {
         Ok(git) => report.ok(&format!("{version}, repository {}", git.directory)),
-        Err(error) if error.is(ErrorKind::Unsupported) => {
+        Err(VcsError::NotARepository { .. }) => {
             report.note(&format!("{version}. This is not a repository, so there is no diff to review here."));
         }
         Err(error) => report.problem(&error.to_string(), "Make `git status` work in this directory."),
@@ -37,7 +38,8 @@ async fn git(report: &mut Report) {
 
 async fn browser(report: &mut Report) {
     let choose = "Set SIGNOFF_BROWSER to a program that opens a URL";
-    let Some(program) = review::browser().and_then(|command| command.into_iter().next()) else {
+    let Some(program) = review::browser(&env::Environment::default()).and_then(|command| command.into_iter().next())
+    else {
         return report.note(&format!(
             "No browser is opened here; a review's URL is shown in OpenCode. {choose} to change that."
         ));

@@ -18,11 +18,11 @@ use super::manifest::{self, AgentRole, READERS, is_review_agent, is_review_tool}
 use super::reader;
 use crate::feature::Services;
 use crate::host::{
-    Delivery, Effect, Event, EventKind, ModelRequest, NewSession, Origin, PermissionRequest, Prompt, ToolCall,
-    TurnOutcome,
+    Delivery, Effect, ModelRequest, NewSession, Origin, PermissionRequest, Prompt, ToolCall, TurnOutcome,
 };
 use crate::model::{Model, SessionId, Usage};
 use crate::pr::pin::Pinned;
+use crate::session::SessionEvent;
 use crate::sys::task::Tasks;
 use crate::sys::time;
 use crate::util::{secrets, text};
@@ -91,7 +91,7 @@ impl Drop for AgentGuard<'_> {
         self.pool.leaving.spawn(async move {
             interrupt(&services, &session).await;
             time::sleep(LINGER_MS).await;
-            services.worker_sessions.borrow_mut().remove(&session);
+            services.tracker.remove_worker(&session);
         });
     }
 }
@@ -137,7 +137,7 @@ impl AgentPool {
         };
         let session = host.create_session(session).await?;
         let (signals, inbox) = mpsc::unbounded();
-        self.services.worker_sessions.borrow_mut().insert(session.clone());
+        self.services.tracker.add_worker(&session, &assignment.parent);
         self.handles
             .borrow_mut()
             .insert(session.clone(), AgentHandle { role, pinned: assignment.pinned.clone(), signals });
@@ -249,21 +249,21 @@ impl AgentPool {
         }
     }
 
-    pub fn event(&self, event: &Event) {
-        let cause = match &event.kind {
-            EventKind::Ended(TurnOutcome::Failed { message }) => message,
-            EventKind::Ended(TurnOutcome::Interrupted) => "its session was interrupted",
-            EventKind::Deleted => "its session was deleted",
+    pub fn session_event(&self, session: &SessionId, event: &SessionEvent) {
+        let cause = match event {
+            SessionEvent::Stopped { outcome: TurnOutcome::Failed { message }, .. } => message,
+            SessionEvent::Stopped { .. } => "its session was interrupted",
+            SessionEvent::Deleted => "its session was deleted",
             _ => return,
         };
-        if let Some(handle) = self.handle(&event.session) {
+        if let Some(handle) = self.handle(session) {
             handle.signal(AgentSignal::Broken(text::one_line(&secrets::mask(cause), 300)));
         }
     }
 
     /// Leaves no model working for a review that is gone.
     pub async fn shutdown(&self) {
-        let sessions = self.services.worker_sessions.borrow().clone();
+        let sessions = self.services.tracker.workers();
         join_all(sessions.iter().map(|session| interrupt(&self.services, session))).await;
     }
 }

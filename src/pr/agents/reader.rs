@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::manifest::{GLOB, READ};
+use crate::model::{CommitId, ObjectId};
 use crate::pr::pin::Pinned;
-use crate::sys::{Bytes, time};
 use crate::util::{secrets, text};
-use crate::vcs::Git;
 use crate::vcs::objects::Object;
+use crate::vcs::{Git, PathContent};
 use crate::{Error, Result};
 
 const LARGEST_FILE: usize = 4 << 20;
@@ -17,7 +17,7 @@ const LARGEST_FILE: usize = 4 << 20;
 const ANSWER_BYTES: usize = 40_000;
 const ANSWER_LINES: usize = 1500;
 const LONGEST_LINE: usize = 1000;
-const SEARCH_TIMEOUT_MS: u64 = 30_000;
+
 const MAX_ALTERNATIVES: usize = 32;
 
 #[derive(Deserialize)]
@@ -57,30 +57,28 @@ fn inside(path: &str) -> Result<String> {
     Ok(parts.join("/"))
 }
 
-async fn read(git: &Git, commit: &str, input: &ReaderInput) -> Result<String> {
+async fn read(git: &Git, commit: &CommitId, input: &ReaderInput) -> Result<String> {
     let path = inside(&input.pattern)?;
     if is_env_file(&path) {
         return Err(Error::new(format!("{path} may hold secrets, and is not shown.")));
     }
-    let entry = match path.is_empty() {
-        true => format!("040000 tree {commit}"),
-        false => git.line(&["ls-tree", "--full-tree", commit, "--", &path]).await?,
-    };
-    let content = match entry.split([' ', '\t']).collect::<Vec<_>>()[..] {
-        [_, "tree", id, ..] => return bounded(git.line(&["ls-tree", "--name-only", id]).await?.lines(), "Use a glob."),
-        ["120000", _, id, ..] => {
-            return Ok(format!("{path} is a symbolic link to {:?}. Links are not followed.", blob(git, id).await?));
+    let content = match git.content_at(commit, &path).await? {
+        Some(PathContent::File(id)) => blob(git, &id).await?,
+        Some(PathContent::Folder(names)) => return bounded(names.lines(), "Use a glob."),
+        Some(PathContent::Symlink(id)) => {
+            return Ok(format!("{path} is a symbolic link to {:?}. Links are not followed.", blob(git, &id).await?));
         }
-        [_, "blob", id, ..] => blob(git, id).await?,
-        [_, "commit", ..] => return Err(Error::new(format!("{path} is a submodule, whose files are not here."))),
-        _ => return Err(Error::new(format!("There is no {path} in this commit."))),
+        Some(PathContent::Submodule) => {
+            return Err(Error::new(format!("{path} is a submodule, whose files are not here.")));
+        }
+        None => return Err(Error::new(format!("There is no {path} in this commit."))),
     };
     let numbered = content.lines().enumerate().skip(input.offset.unwrap_or(1).saturating_sub(1));
     let wanted = numbered.take(input.limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX));
     bounded(wanted.map(|(index, line)| format!("{}: {line}", index + 1)), "Read on with `offset`.")
 }
 
-async fn blob(git: &Git, id: &str) -> Result<String> {
+async fn blob(git: &Git, id: &ObjectId) -> Result<String> {
     match git.objects(&[id], LARGEST_FILE, LARGEST_FILE).await?.remove(id) {
         Some(Object::Content(bytes)) => text::decode(&bytes.to_vec()).ok_or_else(|| Error::new("The file is binary.")),
         Some(Object::TooLarge(size)) => Err(Error::new(format!("The file is too large to read ({size} bytes)."))),
@@ -88,52 +86,25 @@ async fn blob(git: &Git, id: &str) -> Result<String> {
     }
 }
 
-async fn glob(git: &Git, commit: &str, pattern: &str) -> Result<String> {
-    let arguments = ["diff-tree", "-r", "--name-only", &git.empty_tree().await?, commit];
-    bounded(search(git, &arguments, pattern).await?.lines(), "Use a narrower pattern.")
+async fn glob(git: &Git, commit: &CommitId, pattern: &str) -> Result<String> {
+    bounded(git.matching_paths(commit, &globs(pattern)?).await?.lines(), "Use a narrower pattern.")
 }
 
-async fn grep(git: &Git, commit: &str, input: &ReaderInput) -> Result<String> {
-    let include = input.include.as_deref().unwrap_or_default();
-    let with = async |syntax| {
-        let flags = ["grep", "-I", "-n", "-z", "--no-color", "--no-column", "--no-recurse-submodules", syntax];
-        search(git, &[&flags[..], &["-e", &input.pattern, commit]].concat(), include).await
-    };
-    let output = match with("--perl-regexp").await {
-        Err(error) if error.to_string().contains("USE_LIBPCRE") => with("--extended-regexp").await?,
-        result => result?,
-    };
-    let shown = output.lines().filter_map(|line| {
-        let (path, rest) = line.strip_prefix(commit)?.strip_prefix(':')?.split_once('\0')?;
+async fn grep(git: &Git, commit: &CommitId, input: &ReaderInput) -> Result<String> {
+    let matches = git.grep(commit, &input.pattern, &globs(input.include.as_deref().unwrap_or_default())?).await?;
+    let shown = matches.iter().filter_map(|line| {
+        let (path, rest) = line.split_once('\0')?;
         (!is_env_file(path)).then(|| format!("{path}:{}", rest.replacen('\0', ": ", 1)))
     });
     bounded(shown, "Use a narrower pattern, or `include`.")
 }
 
-/// The start of what git says about the paths that match `pattern`. Git is stopped once there is enough.
-async fn search(git: &Git, arguments: &[&str], pattern: &str) -> Result<String> {
+/// `pattern` as git's globs.
+fn globs(pattern: &str) -> Result<Vec<String>> {
     let pattern = inside(pattern)?;
     // `*.py` is meant for every folder, as it is in other tools.
     let anywhere = if pattern.contains('*') && !pattern.contains('/') { "**/" } else { "" };
-    let pathspecs = alternatives(&pattern).into_iter().map(|glob| format!(":(top,glob){anywhere}{glob}"));
-    let mut child = git.command(arguments).args(["--"]).args(pathspecs).env("GIT_LITERAL_PATHSPECS", "0").spawn()?;
-    let collect = async {
-        let (mut pieces, mut total) = (Vec::new(), 0);
-        while let Some(piece) = child.stdout.next().await? {
-            total += piece.len();
-            pieces.push(piece);
-            if total > LARGEST_FILE {
-                return Ok(Bytes::concat(&pieces).text());
-            }
-        }
-        let complaint = child.stderr.read_start(2000).await.text();
-        // 1 is grep's "no match".
-        match child.wait().await?.code {
-            Some(0 | 1) => Ok(Bytes::concat(&pieces).text()),
-            _ => Err(Error::new(complaint)),
-        }
-    };
-    time::timeout(SEARCH_TIMEOUT_MS, collect).await.unwrap_or_else(|| Err(Error::new("The search took too long.")))
+    Ok(alternatives(&pattern).into_iter().map(|glob| format!("{anywhere}{glob}")).collect())
 }
 
 /// Spells out `{a,b}`, which git's globs lack.

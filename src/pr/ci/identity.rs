@@ -33,7 +33,8 @@ impl Tokens {
     pub async fn scoped<T>(flags: &Flags, api_url: &str, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
         let exchanged =
             if flags.dry_run { Err(Error::new("not for a dry run")) } else { exchange(&flags.oidc_base_url).await };
-        let (in_git_config, given) = futures::join!(in_git_config(), github::given_token(api_url));
+        let environment = env::Environment::default();
+        let (in_git_config, given) = futures::join!(in_git_config(), github::given_token(api_url, &environment));
         let tokens = Self {
             api_url: api_url.into(),
             exchanged,
@@ -136,20 +137,18 @@ async fn request_secret(method: &str, url: &str, bearer: String, field: &str) ->
 }
 
 async fn in_git_config() -> Vec<String> {
-    // Without `--local`, git follows the `includeIf` in which newer checkouts keep the header.
-    let settings =
-        Git::new(&env::current_directory()).line(&["config", "--get-regexp", r"^http\..*\.extraheader$"]).await;
-    tokens_in(&settings.unwrap_or_default(), &github::server_url())
+    let headers = Git::new(&env::current_directory(), &env::Environment::default()).extra_headers().await;
+    tokens_in(&headers.unwrap_or_default(), &github::server_url())
 }
 
 /// Only those for this server: another host's token must not be sent to GitHub.
-fn tokens_in(settings: &str, server_url: &str) -> Vec<String> {
-    let token = |setting: &str| {
-        let header = setting.strip_prefix(&format!("http.{server_url}/.extraheader "))?;
+fn tokens_in(headers: &[(String, String)], server_url: &str) -> Vec<String> {
+    let token = |(url, header): &(String, String)| {
+        url.strip_suffix('/').filter(|url| *url == server_url)?;
         let credentials = BASE64_STANDARD.decode(header.split_whitespace().last()?).ok()?;
         Some(str::from_utf8(&credentials).ok()?.strip_prefix("x-access-token:")?.to_owned())
     };
-    let mut tokens: Vec<String> = settings.lines().filter_map(token).collect();
+    let mut tokens: Vec<String> = headers.iter().filter_map(token).collect();
     tokens.dedup();
     tokens
 }
@@ -161,11 +160,13 @@ mod tests {
     #[test]
     fn only_this_servers_header_gives_a_token() {
         let setting = |host: &str, secret: &str| {
-            format!("http.https://{host}/.extraheader AUTHORIZATION: basic {}\n", BASE64_STANDARD.encode(secret))
+            (format!("https://{host}/"), format!("AUTHORIZATION: basic {}", BASE64_STANDARD.encode(secret)))
         };
-        let settings = setting("other.example", "x-access-token:a")
-            + &setting("git.example", "x-access-token:b")
-            + &setting("git.example", "ann:password");
+        let settings = [
+            setting("other.example", "x-access-token:a"),
+            setting("git.example", "x-access-token:b"),
+            setting("git.example", "ann:password"),
+        ];
         assert_eq!(tokens_in(&settings, "https://git.example"), ["b"]);
     }
 }

@@ -25,6 +25,7 @@ use super::state_directory;
 use crate::pr::post::earlier;
 use crate::sys::{env, fs, stdio, time};
 use crate::util::text;
+use crate::vcs::Git;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_EVENT: usize = 32 << 20;
@@ -79,9 +80,13 @@ async fn address(target: &Target) -> Result<PullAddress> {
         (Target::Url(address), _) => Ok(address.clone()),
         (&Target::Number(number), Some(repository)) => Ok(PullAddress { repository, number }),
         (&Target::Number(number), None) => {
-            Ok(PullAddress { repository: github::repository_at(&env::current_directory()).await?, number })
+            Ok(PullAddress { repository: github::repository_at(&git_here()).await?, number })
         }
     }
+}
+
+fn git_here() -> Git {
+    Git::new(&env::current_directory(), &env::Environment::default())
 }
 
 async fn prepare(
@@ -96,8 +101,8 @@ async fn prepare(
     {
         return Err(Error::new(format!("{login} has no write access to the repository, and cannot start a review.")));
     }
-    let pinned = Pinned::pull(&mut github, &env::current_directory()).await?;
-    if let Some(head) = trigger.head.filter(|head| *head != pinned.head) {
+    let pinned = Pinned::pull(&mut github, &git_here()).await?;
+    if let Some(head) = trigger.head.filter(|head| *head != *pinned.head) {
         return Err(github.moved(&head, &pinned.head));
     }
     let login = if flags.dry_run { github.client.login().await } else { Some(tokens.identity(&github).await?.login) };

@@ -110,21 +110,16 @@ pub struct Remote {
 
 /// The remotes that name a repository on some host, the likeliest home of its pull requests first.
 pub async fn remotes(git: &Git) -> Vec<Remote> {
-    let settings = git.line(&["config", "--get-regexp", r"^remote\..*\.url$"]).await.unwrap_or_default();
-    let remote = |setting: &str| {
-        let (key, url) = setting.split_once(' ')?;
-        let name = key.strip_prefix("remote.")?.strip_suffix(".url")?.into();
-        Some(Remote { name, repository: Repository::of_remote(url)? })
-    };
-    let mut remotes: Vec<Remote> = settings.lines().filter_map(remote).collect();
+    let remote = |(name, url): (String, String)| Some(Remote { name, repository: Repository::of_remote(&url)? });
+    let mut remotes: Vec<Remote> = git.remotes().await.unwrap_or_default().into_iter().filter_map(remote).collect();
     let rank = |remote: &Remote| ["upstream", "github", "origin"].iter().position(|name| *name == remote.name);
     remotes.sort_by_key(|remote| (remote.repository.api_url().is_err(), rank(remote).unwrap_or(usize::MAX)));
     remotes
 }
 
 /// The repository that a bare number is a pull request of.
-pub async fn repository_at(directory: &str) -> Result<Repository> {
-    let first = remotes(&Git::new(directory)).await.into_iter().next();
+pub async fn repository_at(git: &Git) -> Result<Repository> {
+    let first = remotes(git).await.into_iter().next();
     first.map(|remote| remote.repository).or_else(Repository::of_workflow).ok_or_else(|| {
         Error::usage("There is no git remote here that points to GitHub. Give the pull request's URL instead.")
     })

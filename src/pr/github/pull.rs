@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{GitHubClient, PullAddress, Repository, given_token};
 use crate::pr::diff::ChangedFile;
+use crate::sys::env::Environment;
 use crate::{Error, Result};
 
 /// The account of OpenCode's GitHub App.
@@ -85,9 +86,9 @@ pub struct PullClient {
 
 impl GitHubClient {
     /// With the user's token, or with none: a public repository can be read without.
-    pub async fn for_user(repository: &Repository) -> Result<Self> {
+    pub async fn for_user(repository: &Repository, environment: &Environment) -> Result<Self> {
         let api_url = repository.api_url()?;
-        Ok(Self::new(&api_url, given_token(&api_url).await))
+        Ok(Self::new(&api_url, given_token(&api_url, environment).await))
     }
 
     /// The open pull request from `owner`'s `branch`.
@@ -105,8 +106,8 @@ impl GitHubClient {
 }
 
 impl PullClient {
-    pub async fn for_user(address: PullAddress) -> Result<Self> {
-        Ok(Self { client: GitHubClient::for_user(&address.repository).await?, address })
+    pub async fn for_user(address: PullAddress, environment: &Environment) -> Result<Self> {
+        Ok(Self { client: GitHubClient::for_user(&address.repository, environment).await?, address })
     }
 
     fn repository_route(&self, rest: &str) -> String {

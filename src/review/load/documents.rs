@@ -1,11 +1,13 @@
 //! Files, folders and answers, to be read whole.
 
-use super::{LoadedFiles, MAX_TOTAL_BYTES, relative_name};
-use crate::review::api::ViewOptions;
-use crate::review::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR};
+use std::collections::BTreeMap;
+
+use super::{MAX_TOTAL_BYTES, relative_name};
+use crate::review::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES};
 use crate::review::request::Answer;
 use crate::sys::{fs, path, time};
-use crate::util::text::{digest, shorten};
+use crate::util::text::shorten;
+use crate::vcs::changes::REGULAR;
 use crate::{Error, ErrorKind, Result};
 
 const MARKDOWN: [&str; 3] = [".md", ".markdown", ".mdx"];
@@ -31,30 +33,28 @@ pub fn answer(answer: &Answer) -> FileSource {
     FileSource { notes: vec![shorten(start, 100)], ..markdown(&name, &answer.text) }
 }
 
-pub async fn files(paths: &[String], view: &ViewOptions, agent_directory: &str) -> Result<LoadedFiles> {
-    let found = find(paths).await?;
-    let stamp = stamp(&found).await;
+pub async fn read(files: &[String], agent_directory: &str) -> Result<Vec<FileSource>> {
     let (mut sources, mut budget) = (Vec::new(), MAX_TOTAL_BYTES);
-    for file in found {
-        let body = match fs::read(&file, MAX_FILE_BYTES.min(budget)).await {
+    for file in files {
+        let body = match fs::read(file, MAX_FILE_BYTES.min(budget)).await {
             Ok(bytes) => {
                 budget = budget.saturating_sub(bytes.len());
                 Body::Bytes(bytes)
             }
-            Err(error) if error.is(ErrorKind::TooLarge) => Body::TooLarge(fs::metadata(&file).await?.size),
+            Err(error) if error.is(ErrorKind::TooLarge) => Body::TooLarge(fs::metadata(file).await?.size),
             Err(error) => Body::Unreadable(error.to_string()),
         };
         let new = Some(FileVersion { mode: REGULAR, body });
-        let is_markdown = has_ending(&file, &MARKDOWN);
+        let is_markdown = has_ending(file, &MARKDOWN);
         sources.push(FileSource {
-            path: relative_name(agent_directory, &file),
+            path: relative_name(agent_directory, file),
             new,
             is_document: true,
             is_markdown,
             ..FileSource::default()
         });
     }
-    Ok(LoadedFiles { sources, view: view.clone(), stamp, ..LoadedFiles::default() })
+    Ok(sources)
 }
 
 /// The files named, whatever they are, and the prose in the folders named.
@@ -103,14 +103,14 @@ async fn prose_in(folder: &str) -> Result<Vec<String>> {
     Ok(files)
 }
 
-pub async fn stamp(files: &[String]) -> String {
-    let mut state = String::new();
+/// Each file's size and time, by its name in the review.
+pub async fn stamps(files: &[String], agent_directory: &str) -> BTreeMap<String, String> {
+    let mut stamps = BTreeMap::new();
     for file in files {
-        let (size, modified) =
-            fs::metadata(file).await.map_or((0, 0), |found| (found.size, found.modified_ms.to_bits()));
-        state += &format!("{file}\0{size}\0{modified}\0");
+        let stamp = fs::metadata(file).await.map(|found| format!("{} {}", found.size, found.modified_ms));
+        stamps.insert(relative_name(agent_directory, file), stamp.unwrap_or_default());
     }
-    digest(state)
+    stamps
 }
 
 fn has_ending(name: &str, endings: &[&str]) -> bool {

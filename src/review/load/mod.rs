@@ -1,20 +1,25 @@
 //! Reads the files that a review is about.
 
 mod documents;
+mod reading;
 mod repository;
+mod sides;
 
-use std::rc::Rc;
-
+pub use self::reading::Reading;
+pub use self::repository::RepositoryReading;
 use super::api::{DiffType, ViewOptions};
-use super::file::{Body, FileSource, FileVersion, MAX_FILE_BYTES, REGULAR};
-use super::request::Subject;
-use crate::session::ledger::Snapshot;
-use crate::sys::{fs, pace, path};
-use crate::vcs::changes::{Comparison, SYMLINK};
+use super::file::{Body, FileSource, FileVersion};
+use super::request::{Request, Subject};
+use crate::model::StartingPoint;
+use crate::session::approval::ShownDiff;
+use crate::sys::{pace, path};
+use crate::vcs::Git;
+use crate::vcs::changes::REGULAR;
 use crate::vcs::patch::{self, FilePatch};
+use crate::vcs::snapshot::ExpandedTree;
 use crate::{Error, Result};
 
-/// For all files together. Those past it are listed but not read.
+/// For all files of one side together. Those past it are listed but not read.
 pub const MAX_TOTAL_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
@@ -25,28 +30,34 @@ pub struct LoadedFiles {
     pub notes: Vec<String>,
     /// What the paths are relative to, where that is not the agent's directory.
     pub foreign_root: Option<String>,
-    /// The repository as it was just before the files were read.
-    pub snapshot: Option<Rc<Snapshot>>,
-    /// The new side of the diff is the working tree.
-    pub shows_disk: bool,
-    /// No uncommitted change is left out, so a decision is a verdict on the working tree.
-    pub covers_tree: bool,
-    /// Differs from a later [`stamp`] if the files have changed.
-    pub stamp: String,
+    /// The old and the new one, for a working tree's repository.
+    pub sides: Option<(ExpandedTree, ExpandedTree)>,
+    /// The new side is the working tree.
+    pub ends_on_disk: bool,
+    /// Set where that repository is the agent's, so that a decision is a verdict.
+    pub shown: Option<ShownDiff>,
 }
 
-/// `agent_directory` is where the agent works.
-pub async fn load(subject: &Subject, view: &ViewOptions, agent_directory: &str) -> Result<LoadedFiles> {
-    let sources = match subject {
-        Subject::Changes { directory, .. } => return repository::changes(directory, view, agent_directory).await,
-        Subject::Commits { directory, old, new, .. } => {
-            repository::commits(directory, &Comparison::Trees(old.clone(), new.clone())).await?
+/// All the files of `view`, whatever was looked at before. `start` is the session's.
+pub async fn load(
+    request: &Request,
+    reading: &Reading,
+    view: &ViewOptions,
+    start: Option<&StartingPoint>,
+) -> Result<LoadedFiles> {
+    let sources = match (reading, &request.subject) {
+        (Reading::Repository(repository), _) => return repository.load(view, &request.directory, start, None).await,
+        (Reading::Documents(sources, _), _) => sources.clone(),
+        (_, Subject::Commits { directory, old, new, .. }) => {
+            repository::commits(&Git::new(directory, &request.environment), old, new).await?
         }
-        Subject::Patch { text, .. } => from_patch(text).await?,
-        Subject::Files { paths } => return documents::files(paths, view, agent_directory).await,
-        Subject::Text { text } => vec![documents::markdown("Text", text)],
-        Subject::Plan { text, .. } => vec![documents::markdown("Plan", text)],
-        Subject::Answers { answers } => answers.iter().map(documents::answer).collect(),
+        (_, Subject::Patch { text, .. }) => from_patch(text).await?,
+        (_, Subject::Text { text }) => vec![documents::markdown("Text", text)],
+        (_, Subject::Plan { text, .. }) => vec![documents::markdown("Plan", text)],
+        (_, Subject::Answers { answers }) => answers.iter().map(documents::answer).collect(),
+        (Reading::Fixed, Subject::Changes { .. } | Subject::Files { .. }) => {
+            unreachable!("these have readings of their own")
+        }
     };
     Ok(LoadedFiles {
         sources,
@@ -70,40 +81,6 @@ pub fn diff_types(subject: &Subject) -> Vec<DiffType> {
         Subject::Changes { .. } => super::arguments::DIFF_TYPES.iter().map(|(_, diff_type)| *diff_type).collect(),
         _ => Vec::new(),
     }
-}
-
-/// The state of the files on disk; empty for a subject that cannot change.
-pub async fn stamp(subject: &Subject, view: &ViewOptions) -> Result<String> {
-    match subject {
-        Subject::Changes { directory, .. } => Ok(repository::stamp(&Snapshot::take(directory).await?, view)),
-        Subject::Files { paths } => Ok(documents::stamp(&documents::find(paths).await?).await),
-        _ => Ok(String::new()),
-    }
-}
-
-/// A file under `root` as git would store it, or `None` if there is none. `budget` is what may still be read.
-pub async fn read_from_disk(root: &str, relative: &[u8], budget: &std::cell::Cell<usize>) -> Option<FileVersion> {
-    let file = [root.as_bytes(), b"/", relative].concat();
-    let unreadable = |error: Error| Body::Unreadable(error.to_string());
-    let found = match fs::link_metadata(&file[..]).await {
-        Err(error) if error.is_absent() => return None,
-        Err(error) => return Some(FileVersion { mode: REGULAR, body: unreadable(error) }),
-        Ok(found) => found,
-    };
-    if found.kind == fs::FileKind::Symlink {
-        let target = fs::read_link(&file[..]).await;
-        return Some(FileVersion {
-            mode: SYMLINK,
-            body: target.map_or_else(unreadable, |target| Body::Bytes(target.as_str().into())),
-        });
-    }
-    let body = if found.size > MAX_FILE_BYTES.min(budget.get()) as u64 {
-        Body::TooLarge(found.size)
-    } else {
-        budget.set(budget.get() - found.size as usize);
-        fs::read(&file[..], MAX_FILE_BYTES).await.map_or_else(unreadable, Body::Bytes)
-    };
-    Some(FileVersion { mode: if found.mode & 0o100 == 0 { REGULAR } else { 0o100_755 }, body })
 }
 
 /// `path` as the agent would name it.

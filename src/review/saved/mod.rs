@@ -17,6 +17,11 @@ fn root() -> String {
 
 /// Reviews of one thing share a directory, so that a draft is found from a later session too.
 pub fn directory(request: &Request) -> String {
+    path::join(&[&root(), &subject_key(request)])
+}
+
+/// Equal for reviews of one thing.
+pub fn subject_key(request: &Request) -> String {
     let subject = match &request.subject {
         Subject::Changes { directory, .. } => format!("changes {directory}"),
         Subject::Commits { name, .. } | Subject::Patch { name, .. } => format!("patch {name}"),
@@ -25,7 +30,7 @@ pub fn directory(request: &Request) -> String {
         Subject::Answers { .. } => format!("answers {}", request.session.as_deref().unwrap_or_default()),
         Subject::Plan { name, .. } => format!("plan {name}"),
     };
-    path::join(&[&root(), &digest(subject)])
+    digest(subject)
 }
 
 /// Keeps feedback that has not reached the agent, and returns the file's path.

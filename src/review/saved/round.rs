@@ -1,19 +1,21 @@
 //! What the reader saw and said the last time that they reviewed this, in this session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::model::SessionId;
+use crate::model::{RepoPath, SessionId};
 use crate::review::api::{Comment, Quote};
-use crate::review::file::ReviewFile;
+use crate::review::file::{DELETED, ReviewFile};
 use crate::storage::{self, Stored};
-use crate::sys::{Bytes, fs, pace, path, random, time};
-use crate::util::text::{digest, hex};
+use crate::sys::{Bytes, fs, pace, path, time};
+use crate::util::text::digest;
+use crate::vcs::Snapshot;
+use crate::vcs::snapshot::ExpandedTree;
 
-const MAX_PACK_BYTES: usize = 64 << 20;
-const FILES_PER_WRITE: usize = 100;
+const MAX_KEPT_BYTES: usize = 64 << 20;
+const CONTENT: &str = ".content";
 /// Comments are shown for this many rounds after they were sent.
 const REMEMBERED_ROUNDS: u32 = 3;
 /// A shell has no session, so its rounds end when they have been left for a day.
@@ -31,7 +33,10 @@ pub struct Round {
     opposites: BTreeMap<String, Opposite>,
     pub viewed: BTreeMap<String, String>,
     pub files: BTreeMap<String, Seen>,
-    /// The name of the file that holds the contents, one after another.
+    /// What a diff of a working tree's repository showed. Of anything else, each file's content is kept beside this.
+    tree: Option<ExpandedTree>,
+    /// Rounds from before there were snapshots have all contents in this one file, until they are next opened.
+    #[serde(skip_serializing)]
     pack: String,
 }
 
@@ -59,8 +64,9 @@ impl Stored for Round {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Seen {
     pub digest: String,
-    /// Where its content is in the pack, if it was kept.
-    pub packed: Option<std::ops::Range<usize>>,
+    /// Where its content is in [`Round::pack`].
+    #[serde(default, skip_serializing)]
+    packed: Option<std::ops::Range<usize>>,
 }
 
 pub struct RoundFile {
@@ -80,6 +86,9 @@ impl RoundFile {
         let is_current =
             |round: &Round| session.is_some() || time::now_ms().saturating_sub(round.at_ms) < SHELL_SESSION_MS;
         rounds.last = saved.filter(is_current).unwrap_or_default();
+        if !rounds.last.pack.is_empty() {
+            rounds.unpack().await?;
+        }
         Ok(rounds)
     }
 
@@ -91,15 +100,54 @@ impl RoundFile {
         path::join(&[&self.directory, &path::file_name(name)])
     }
 
-    /// The contents that the last round showed, if they are still there.
-    pub async fn pack(&self) -> Option<Bytes> {
-        fs::read(&self.path(&self.last.pack), MAX_PACK_BYTES).await.ok()
+    fn content_file(&self, digest: &str) -> String {
+        self.path(&format!("{}.{digest}{CONTENT}", self.stem))
     }
 
-    /// Ends the round in which `files` were shown and `sent` was said.
+    /// The pack goes last, so that this can be cut off at any point and done again.
+    async fn unpack(&self) -> Result<()> {
+        let file = self.path(&self.last.pack);
+        if let Ok(pack) = fs::read(&file, MAX_KEPT_BYTES).await {
+            for Seen { digest, packed } in self.last.files.values() {
+                if let Some(content) =
+                    packed.clone().map(|range| pack.slice(range)).filter(|bytes| bytes.digest() == *digest)
+                {
+                    fs::write(&self.content_file(digest), content).await?;
+                }
+            }
+        }
+        storage::save(&self.file(), &self.last).await?;
+        fs::remove(&file).await
+    }
+
+    /// What the last round showed at `path`, if that was kept.
+    pub async fn content(&self, path: &str) -> Option<Bytes> {
+        let digest = &self.last.files.get(path)?.digest;
+        fs::read(&self.content_file(digest), MAX_KEPT_BYTES).await.ok().filter(|bytes| bytes.digest() == *digest)
+    }
+
+    /// The repository as the last round showed it. For a round from before there were snapshots, that is made of
+    /// `old_side` and the contents that the round has kept.
+    pub async fn tree(&self, snapshot: &Snapshot, old_side: &ExpandedTree) -> Result<ExpandedTree> {
+        if let Some(tree) = &self.last.tree {
+            return Ok(tree.clone());
+        }
+        let mut files = Vec::new();
+        for (path, Seen { digest, .. }) in &self.last.files {
+            let file = (digest != DELETED).then(|| self.content_file(digest));
+            let is_submodule = old_side.submodules.contains_key(&RepoPath::from(path.as_str()));
+            if !is_submodule && (file.is_none() || self.content(path).await.is_some()) {
+                files.push((path.as_str().into(), file));
+            }
+        }
+        Ok(ExpandedTree { id: snapshot.with_files(&old_side.id, &files).await?, ..old_side.clone() })
+    }
+
+    /// Ends the round in which `files`, of `tree` if they are a repository's, were shown and `sent` was said.
     pub async fn finish(
         &self,
         files: &[ReviewFile],
+        tree: Option<ExpandedTree>,
         sent: Vec<(Option<Opposite>, Comment)>,
         viewed: BTreeMap<String, String>,
     ) -> Result<()> {
@@ -112,48 +160,53 @@ impl RoundFile {
             opposites.extend(opposite.map(|opposite| (key(round, &comment), opposite)));
             comments.push((round, comment));
         }
-        let mut round = Round {
+        let seen = |file: &ReviewFile| (file.source.path.clone(), Seen { digest: file.digest.clone(), packed: None });
+        let seen = pace::collect(files.iter().map(seen)).await;
+        let round = Round {
             number,
             at_ms: time::now_ms(),
             comments,
             opposites,
             viewed,
-            files: BTreeMap::new(),
-            pack: format!("{}.{}.pack", self.stem, hex(&random::bytes(4))),
+            files: seen,
+            tree,
+            pack: String::new(),
         };
-        // Nothing names the pack until it is whole. It is written in pieces, as joining it would stall the host.
-        fs::create_private_directory(&self.directory).await?;
-        let pack = fs::OpenFile::create_private(&self.path(&round.pack)).await?;
-        let (mut contents, mut size) = (Vec::new(), 0);
-        for file in files {
-            let bytes = file
-                .source
-                .new
-                .as_ref()
-                .and_then(|version| version.bytes())
-                .filter(|bytes| size + bytes.len() <= MAX_PACK_BYTES);
-            let packed = bytes.map(|bytes| size..size + bytes.len());
-            size += bytes.map_or(0, Bytes::len);
-            contents.extend(bytes.cloned());
-            round.files.insert(file.source.path.clone(), Seen { digest: file.digest.clone(), packed });
-            if contents.len() == FILES_PER_WRITE {
-                pack.write(&Bytes::concat(&std::mem::take(&mut contents))).await?;
-            }
-            pace::yield_if_due().await;
-        }
-        pack.write(&Bytes::concat(&contents)).await?;
-        pack.close().await?;
+
+        let kept = if round.tree.is_some() { BTreeSet::new() } else { self.keep_contents(files).await? };
         storage::save(&self.file(), &round).await?;
-        self.remove_old_pack().await
+        self.remove_contents_but(&kept).await
+    }
+
+    /// Returns the files that it wrote.
+    async fn keep_contents(&self, files: &[ReviewFile]) -> Result<BTreeSet<String>> {
+        fs::create_private_directory(&self.directory).await?;
+        let (mut kept, mut room) = (BTreeSet::new(), MAX_KEPT_BYTES);
+        for file in files {
+            if let Some(bytes) =
+                file.source.new.as_ref().and_then(|version| version.bytes()).filter(|bytes| bytes.len() <= room)
+            {
+                room -= bytes.len();
+                let name = self.content_file(&file.digest);
+                fs::write(&name, bytes.clone()).await?;
+                kept.insert(name);
+            }
+        }
+        Ok(kept)
     }
 
     /// The next review is a first round again.
     pub async fn forget(&self) -> Result<()> {
         fs::remove(&self.file()).await?;
-        self.remove_old_pack().await
+        self.remove_contents_but(&BTreeSet::new()).await
     }
 
-    async fn remove_old_pack(&self) -> Result<()> {
-        if self.last.pack.is_empty() { Ok(()) } else { fs::remove(&self.path(&self.last.pack)).await }
+    async fn remove_contents_but(&self, kept: &BTreeSet<String>) -> Result<()> {
+        let names = fs::list(&self.directory).await?;
+        let own = names.iter().filter(|name| name.starts_with(&self.stem) && name.ends_with(CONTENT));
+        for file in own.map(|name| self.path(name)).filter(|file| !kept.contains(file)) {
+            fs::remove(&file).await?;
+        }
+        Ok(())
     }
 }

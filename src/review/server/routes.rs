@@ -1,14 +1,21 @@
 //! The routes under a review's address. Their bodies are the types of [`crate::review::api`].
 
+use std::cell::Cell;
 use std::rc::Rc;
 
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::future::LocalBoxFuture;
+use serde_json::Value;
+
 use super::guard;
-use super::state::ReviewState;
-use crate::review::api::{Failure, Side};
+use crate::review::api::{Delivered, Failure, PageEvent, Side, ViewOptions};
 use crate::review::file::{ReviewFile, image_type};
+use crate::review::request::{Extension, Outcome};
 use crate::review::revision::Revision;
+use crate::review::state::{Page, ReviewError, ReviewState};
 use crate::sys::server::HttpRequest;
-use crate::sys::{Bytes, fs, pace, path, random, shim};
+use crate::sys::{Bytes, fs, pace, path, random, shim, time};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -16,65 +23,127 @@ const MAX_ASSET_BYTES: usize = 16 << 20;
 const MAX_FILES_AT_ONCE: usize = 50;
 const MAX_LINES_AT_ONCE: usize = 2000;
 
-pub async fn handle(review: &ReviewState, request: HttpRequest, token: &str, port: u16) {
-    guard::SECURITY_HEADERS.iter().for_each(|(name, value)| request.set_header(name, value));
-    let path = request.path.clone();
-    let Some(rest) = path.strip_prefix("/r/") else {
-        let unhandled = match &review.extension {
-            Some(extension) => extension.outside(request, port).await,
+/// How long the last answers get to leave before the connections are cut.
+const FLUSH_MS: u64 = 2000;
+
+/// One review at its address.
+pub struct ReviewSite {
+    pub review: Rc<ReviewState>,
+    pub extension: Option<Rc<dyn Extension>>,
+    pub token: String,
+    pub port: u16,
+    /// Gets the outcome once the pages have heard of it.
+    pub decided: Cell<Option<oneshot::Sender<Outcome>>>,
+}
+
+impl ReviewSite {
+    pub async fn handle(&self, request: HttpRequest) {
+        guard::SECURITY_HEADERS.iter().for_each(|(name, value)| request.set_header(name, value));
+        let path = request.path.clone();
+        let Some(rest) = path.strip_prefix("/r/") else {
+            let unhandled = match &self.extension {
+                Some(extension) => extension.outside(request, self.port).await,
+                None => Some(request),
+            };
+            return unhandled.iter().for_each(|request| fail(request, &wrong_address()));
+        };
+        if let Some(reason) = guard::refusal(request.header("host").as_deref(), request.header("origin").as_deref()) {
+            return request.respond_json(403, &Failure { error: reason.into(), undelivered: None });
+        }
+        let (given, route) = rest.split_once('/').map_or((rest, None), |(given, route)| (given, Some(route)));
+        if !random::is_same_secret(given, &self.token) {
+            return fail(&request, &wrong_address());
+        }
+        let Some(route) = route else {
+            // The page's own addresses are relative, and need the slash.
+            request.set_header("location", &format!("{}/", self.token));
+            return request.respond(308, "text/plain", "");
+        };
+
+        let unhandled = match &self.extension {
+            Some(extension) => extension.page(route, request).await,
             None => Some(request),
         };
-        return unhandled.iter().for_each(|request| fail(request, &wrong_address()));
-    };
-    if let Some(reason) = guard::refusal(request.header("host").as_deref(), request.header("origin").as_deref()) {
-        return request.respond_json(403, &Failure { error: reason.into(), undelivered: None });
+        match unhandled {
+            Some(request) if route == "api/events" => {
+                request.start_events();
+                let gone = request.closed();
+                self.review.follow(Rc::new(request), gone).await;
+            }
+            Some(request) => self.answer(route, &request).await.unwrap_or_else(|error| fail(&request, &error)),
+            None => {}
+        }
     }
-    let (given, route) = rest.split_once('/').map_or((rest, None), |(given, route)| (given, Some(route)));
-    if !random::is_same_secret(given, token) {
-        return fail(&request, &wrong_address());
+
+    async fn answer(&self, route: &str, request: &HttpRequest) -> Result<()> {
+        let review = &*self.review;
+        let can_ask = self.extension.as_ref().is_some_and(|extension| extension.can_ask());
+        match (request.method.as_str(), route) {
+            ("GET", "api/review") => request.respond_json(200, &review.describe(can_ask).await),
+            ("POST", "api/view") => {
+                change_view(review, request.json_body(MAX_BODY_BYTES).await?).await?;
+                request.respond_json(200, &review.describe(can_ask).await);
+            }
+            ("POST", "api/draft") => {
+                request.respond_json(200, &review.edit(request.json_body(MAX_BODY_BYTES).await?).await?)
+            }
+            ("POST", "api/preview") => {
+                request.respond_json(200, &review.preview(&request.json_body(MAX_BODY_BYTES).await?).await?)
+            }
+            ("POST", "api/decision") => self.decide(request).await?,
+            ("GET", "api/search") => request
+                .respond_json(200, &revision(review, request)?.search(&request.query("q").unwrap_or_default()).await),
+            ("GET", "api/files") => send_files(&*revision(review, request)?, request).await?,
+            ("GET", "api/lines") => send_lines(&*revision(review, request)?, request)?,
+            ("GET", "api/image") => send_image(&*revision(review, request)?, request)?,
+            ("GET", _) if !route.contains('/') => send_asset(route, request).await?,
+            (method, _) => {
+                return Err(Error::new(format!("There is no route {method} {route}.")).with_kind(ErrorKind::NotFound));
+            }
+        }
+        Ok(())
     }
-    let Some(route) = route else {
-        // The page's own addresses are relative, and need the slash.
-        request.set_header("location", &format!("{token}/"));
-        return request.respond(308, "text/plain", "");
-    };
-    let unhandled = match &review.extension {
-        Some(extension) => extension.page(route, request).await,
-        None => Some(request),
-    };
-    match unhandled {
-        Some(request) if route == "api/events" => review.follow(request).await,
-        Some(request) => answer(review, route, &request).await.unwrap_or_else(|error| fail(&request, &error)),
-        None => {}
+
+    async fn decide(&self, request: &HttpRequest) -> Result<()> {
+        let (outcome, notes) = match self.review.decide(&request.json_body(MAX_BODY_BYTES).await?).await {
+            Err(ReviewError::NotDelivered(cause, undelivered)) => {
+                let error = Error::from(ReviewError::NotDelivered(cause, None)).to_string();
+                request.respond_json(502, &Failure { error, undelivered });
+                return Ok(());
+            }
+            decided => decided?,
+        };
+        request.respond_json(200, &Delivered { notes });
+        // The review must not end before the answers have left.
+        time::timeout(FLUSH_MS, futures::future::join(request.closed(), self.review.close())).await;
+        if let Some(decided) = self.decided.take() {
+            let _ = decided.send(outcome);
+        }
+        Ok(())
     }
 }
 
-async fn answer(review: &ReviewState, route: &str, request: &HttpRequest) -> Result<()> {
-    match (request.method.as_str(), route) {
-        ("GET", "api/review") => request.respond_json(200, &review.describe().await),
-        ("POST", "api/view") => {
-            review.reread(&request.json_body(MAX_BODY_BYTES).await?).await?;
-            request.respond_json(200, &review.describe().await);
-        }
-        ("POST", "api/draft") => {
-            request.respond_json(200, &review.edit(request.json_body(MAX_BODY_BYTES).await?).await?)
-        }
-        ("POST", "api/preview") => {
-            request.respond_json(200, &review.preview(&request.json_body(MAX_BODY_BYTES).await?).await)
-        }
-        ("POST", "api/decision") => review.decide(&request.json_body(MAX_BODY_BYTES).await?, request).await?,
-        ("GET", "api/search") => {
-            request.respond_json(200, &revision(review, request)?.search(&request.query("q").unwrap_or_default()).await)
-        }
-        ("GET", "api/files") => send_files(&*revision(review, request)?, request).await?,
-        ("GET", "api/lines") => send_lines(&*revision(review, request)?, request)?,
-        ("GET", "api/image") => send_image(&*revision(review, request)?, request)?,
-        ("GET", _) if !route.contains('/') => send_asset(route, request).await?,
-        (method, _) => {
-            return Err(Error::new(format!("There is no route {method} {route}.")).with_kind(ErrorKind::NotFound));
-        }
+impl Page for HttpRequest {
+    fn send(&self, event: &PageEvent) {
+        self.send_event(event);
     }
-    Ok(())
+
+    fn keep_alive(&self) {
+        HttpRequest::keep_alive(self);
+    }
+
+    fn end(&self) -> LocalBoxFuture<'static, ()> {
+        HttpRequest::end(self);
+        self.closed().boxed_local()
+    }
+}
+
+async fn change_view(review: &ReviewState, body: Value) -> Result<()> {
+    let view: ViewOptions = serde_json::from_value(body.clone())
+        .map_err(|error| Error::usage(format!("The request is not the JSON expected: {error}")))?;
+    let current = serde_json::to_value(&review.revision().loaded.view)?;
+    let changes_nothing = || body.as_object().into_iter().flatten().all(|(option, value)| current[option] == *value);
+    review.change_view(&view, body["refresh"].as_bool().unwrap_or_else(changes_nothing)).await
 }
 
 fn wrong_address() -> Error {
@@ -95,9 +164,7 @@ fn fail(request: &HttpRequest, error: &Error) {
 fn revision(review: &ReviewState, request: &HttpRequest) -> Result<Rc<Revision>> {
     let revision = review.revision();
     match request.query("revision") {
-        Some(asked) if asked != revision.number.to_string() => {
-            Err(Error::new("The files have been read again since.").with_kind(ErrorKind::Conflict))
-        }
+        Some(asked) if asked != revision.number.to_string() => Err(ReviewError::MovedOn.into()),
         _ => Ok(revision),
     }
 }

@@ -15,6 +15,7 @@ const MAX_JUMPED_DAYS: u64 = 60;
 
 thread_local! {
     static SKIPPED_MS: Cell<u64> = const { Cell::new(0) };
+        static MAY_JUMP: Cell<bool> = const { Cell::new(true) };
     /// By deadline, and then in the order of their start.
     static TIMERS: RefCell<BTreeMap<(u64, u64), Timer>> = RefCell::default();
     static TIMERS_STARTED: Cell<u64> = const { Cell::new(0) };
@@ -34,6 +35,11 @@ pub fn now_ms() -> u64 {
 /// Moves the clock forward. The timers that this passes fire in order, once the caller waits for something.
 pub fn advance(ms: u64) {
     SKIPPED_MS.set(SKIPPED_MS.get() + ms);
+}
+
+/// For tests that wait for another thread, whose work no jump can bring nearer.
+pub fn use_real_time() {
+    MAY_JUMP.set(false);
 }
 
 pub async fn sleep(ms: u64) {
@@ -70,7 +76,7 @@ pub(super) fn fire_next_timer(jumped_ms: &mut u64) {
     };
 
     let remaining = deadline.saturating_sub(now_ms());
-    if awaits_io {
+    if awaits_io || !MAY_JUMP.get() {
         std::thread::sleep(Duration::from_millis(remaining));
     } else {
         *jumped_ms = jumped_ms.saturating_add(remaining);

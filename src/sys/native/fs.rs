@@ -68,8 +68,8 @@ pub async fn read_file(path: &[u8]) -> Result<Buffer> {
     call(path, |path| fs::read(path)).await.map(Buffer::new)
 }
 
-pub async fn read_link(path: &[u8]) -> Result<String> {
-    Ok(call(path, Path::read_link).await?.display().to_string())
+pub async fn is_readable(path: &[u8]) -> bool {
+    call(path, |path| fs::File::open(path)).await.is_ok()
 }
 
 pub async fn real_path(path: &str) -> Result<String> {

@@ -18,7 +18,7 @@ mod tests;
 
 use std::io;
 
-pub use clock::advance;
+pub use clock::{advance, use_real_time};
 pub use executor::run;
 pub(super) use executor::spawn;
 pub use fs::fill_disk;

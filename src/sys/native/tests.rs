@@ -162,7 +162,7 @@ fn a_tree_is_copied_with_its_links_and_modes() {
         fs::write_private(&at("from/inner/file"), "text").await.unwrap();
         std::os::unix::fs::symlink("inner/file", at("from/link")).unwrap();
         fs::copy_tree(&at("from"), &at("new/to")).await.unwrap();
-        assert_eq!(fs::read_link(&at("new/to/link")).await.unwrap(), "inner/file");
+        assert_eq!(std::fs::read_link(at("new/to/link")).unwrap().to_str().unwrap(), "inner/file");
         assert_eq!(text_of(&at("new/to/link")).await, "text");
 
         fs::set_modified(&at("new/to/link"), 1500.0).await.unwrap();

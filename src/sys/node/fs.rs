@@ -20,7 +20,7 @@ extern "C" {
     #[wasm_bindgen(method, catch, js_name = readFile)]
     fn read_file(this: &FsPromises, path: &JsValue) -> Result<Option<Promise>, JsValue>;
     #[wasm_bindgen(method, catch)]
-    fn readlink(this: &FsPromises, path: &JsValue) -> Result<Option<Promise>, JsValue>;
+    fn access(this: &FsPromises, path: &JsValue, mode: u32) -> Result<Option<Promise>, JsValue>;
     #[wasm_bindgen(method, catch)]
     fn realpath(this: &FsPromises, path: &str) -> Result<Option<Promise>, JsValue>;
     #[wasm_bindgen(method, catch)]
@@ -160,8 +160,9 @@ pub async fn read_file(path: &[u8]) -> Result<Buffer> {
     settle(module().read_file(&path_value(path))).await.map(Buffer::from_js)
 }
 
-pub async fn read_link(path: &[u8]) -> Result<String> {
-    Ok(settle(module().readlink(&path_value(path))).await?.as_string().unwrap_or_default())
+pub async fn is_readable(path: &[u8]) -> bool {
+    const R_OK: u32 = 4;
+    settle(module().access(&path_value(path), R_OK)).await.is_ok()
 }
 
 pub async fn real_path(path: &str) -> Result<String> {

@@ -1,0 +1,44 @@
+//! `signoff status --json`. Scripts read these names.
+
+use serde_json::{Value, json};
+
+use crate::model::{Freshness, JudgedCode, SessionStatus};
+
+pub fn line(status: &SessionStatus) -> String {
+    let (check, review) = (&status.check, &status.review);
+    let verdict = check.current().map(|(verdict, _)| verdict);
+    let unseen = review.last.as_ref().map(|(signoff, _)| signoff.unseen.paths.clone());
+    let changed_while_running = match verdict.map(|verdict| &verdict.code) {
+        Some(JudgedCode::Changed(files)) => json!(files.paths),
+        _ => json!([]),
+    };
+    let line = json!({
+        "session": Some(&status.session).filter(|session| !session.is_empty()),
+        "directory": status.directory,
+        "waitingFor": status.waiting_for(),
+        "plan": { "state": status.plan.state() },
+        "check": {
+            "state": check.state(),
+            "fresh": check.is_fresh(),
+            "warnings": verdict.map(|verdict| verdict.warnings.clone()).unwrap_or_default(),
+            "failures": Vec::from_iter(verdict.and_then(|verdict| verdict.first_error.clone())),
+        },
+        "review": { "state": review.state(), "fresh": review.is_fresh(), "openThreads": review.open_comments },
+        "details": {
+            "changedSinceCheck": changed_since(check.current()),
+            "changedDuringCheck": changed_while_running,
+            "changedSinceReview": changed_since(review.last.as_ref()),
+            "notShown": unseen.unwrap_or_default(),
+            "notCovered": status.uncovered.iter().map(|place| &place.directory).collect::<Vec<_>>(),
+            "sharedWith": status.shared_with,
+        },
+    });
+    line.to_string()
+}
+
+fn changed_since<T>(last: Option<&(T, Freshness)>) -> Value {
+    match last {
+        Some((_, Freshness::Stale(files))) => json!(files.paths),
+        _ => json!([]),
+    }
+}

@@ -1,0 +1,239 @@
+//! One record a session: what was done, and each verdict with the code that it was given on.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::activity::{Activity, Briefing, Fact, Stage};
+use super::base::StartingPoint;
+use super::check::{CheckEntry, CheckRecord};
+use super::ids::SessionId;
+use super::turn::Turn;
+use super::verdict::{Decision, Signoff, Uncovered, View};
+
+const MAX_TURNS: usize = 200;
+const MAX_APPROVALS: usize = 30;
+const MAX_UNCOVERED: usize = 20;
+const MAX_EDITED_IN_TURN: usize = 20;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ledger {
+    pub activity: Activity,
+    /// `activity` as it was before an undo that can still be redone.
+    pub activity_before_undo: Option<Box<Activity>>,
+    pub start: Option<StartingPoint>,
+    pub forked_from: Option<SessionId>,
+    pub is_deleted: bool,
+    /// The latest ones, oldest first.
+    pub turns: Vec<Turn>,
+    pub uncovered: Vec<Uncovered>,
+    pub check: CheckRecord,
+    pub plan: Option<Signoff>,
+    /// The last decision on the working tree's diff. A dismissal is none.
+    pub review: Option<Signoff>,
+    /// Since the last request for changes, oldest first.
+    pub approvals: Vec<Signoff>,
+    /// Comments that were sent with a request for changes, and that no whole approval has settled.
+    pub open_comments: usize,
+    /// How many comments are written but not sent, by what is reviewed and then by the review's title.
+    pub unsent: BTreeMap<String, BTreeMap<String, usize>>,
+}
+
+/// A change to a ledger. One that cannot be saved is kept, and applied again to whatever is on disk by then.
+/// Applying one twice in a row changes nothing more.
+#[derive(Debug, Clone, PartialEq)]
+pub enum LedgerEntry {
+    /// The session works in this directory.
+    Located(String),
+    /// It takes the place of an empty ledger.
+    Forked(Box<Ledger>),
+    Began(StartingPoint),
+    Fact(Fact),
+    Updated(u64),
+    /// A turn has begun or ended.
+    Turn(Box<Turn>),
+    /// Another session began a turn in the same working tree.
+    SharedWith(SessionId),
+    /// OpenCode died during the last turn.
+    CutOff,
+    /// Undo has taken back the turn of this prompt, and all later ones.
+    Undone(String),
+    Redone,
+    UndoMadeFinal,
+    Uncovered(Uncovered),
+    Check(CheckEntry),
+    Plan(Box<Signoff>),
+    Review(Box<Signoff>),
+    Unsent {
+        subject: String,
+        title: String,
+        count: usize,
+    },
+    /// What the session is told at its first request, unless that has been settled.
+    FirstBriefing(Briefing),
+    Resumed(Briefing),
+    Deleted,
+}
+
+impl Ledger {
+    /// Stands in for the subject of comments that were counted by title alone.
+    pub const UNKNOWN_SUBJECT: &str = "";
+
+    pub fn apply(&mut self, entry: LedgerEntry) {
+        match entry {
+            LedgerEntry::Located(directory) => self.activity.directory = directory,
+            LedgerEntry::Forked(inherited) if self.activity.directory.is_empty() => *self = *inherited,
+            LedgerEntry::Forked(_) => {}
+            LedgerEntry::Began(start) => self.start = self.start.take().or(Some(start)),
+            LedgerEntry::Fact(fact) => self.apply_fact(fact),
+            LedgerEntry::Updated(at_ms) => self.activity.updated_ms = at_ms,
+            LedgerEntry::Turn(turn) => self.put_turn(*turn),
+            LedgerEntry::SharedWith(other) => {
+                let running = self.turns.last_mut().filter(|turn| turn.outcome == Stage::Running);
+                if let Some(turn) = running.filter(|turn| !turn.shared_with.contains(&other)) {
+                    turn.shared_with.push(other);
+                }
+            }
+            LedgerEntry::CutOff => {
+                let stages = self.turns.iter_mut().map(|turn| &mut turn.outcome).chain([&mut self.activity.stage]);
+                stages.filter(|stage| **stage == Stage::Running).for_each(|stage| *stage = Stage::CutOff);
+            }
+            LedgerEntry::Undone(prompt) => self.undo(&prompt),
+            LedgerEntry::Redone => self.redo(),
+            LedgerEntry::UndoMadeFinal => {
+                self.turns.retain(|turn| !turn.is_undone);
+                self.activity_before_undo = None;
+            }
+            LedgerEntry::Uncovered(place) if self.uncovered.contains(&place) => {}
+            LedgerEntry::Uncovered(place) => push_capped(&mut self.uncovered, place, MAX_UNCOVERED),
+            LedgerEntry::Check(entry) => self.check.apply(entry),
+            LedgerEntry::Plan(signoff) => self.plan = Some(*signoff),
+            LedgerEntry::Review(signoff) if self.review.as_ref() == Some(&signoff) => {}
+            LedgerEntry::Review(signoff) => self.decide(*signoff),
+            LedgerEntry::Unsent { subject, title, count } => self.count_unsent(subject, title, count),
+            LedgerEntry::FirstBriefing(briefing) => {
+                self.activity.briefing.get_or_insert(briefing);
+            }
+            LedgerEntry::Resumed(briefing) => self.activity.briefing = Some(briefing),
+            LedgerEntry::Deleted => self.is_deleted = true,
+        }
+    }
+
+    fn apply_fact(&mut self, fact: Fact) {
+        if let (Fact::Edited(file), Some(turn)) = (&fact, self.turns.last_mut())
+            && turn.edited.len() < MAX_EDITED_IN_TURN
+            && !turn.edited.contains(file)
+        {
+            turn.edited.push(file.clone());
+        }
+        self.activity.apply(fact);
+    }
+
+    fn put_turn(&mut self, mut turn: Turn) {
+        let Some(known) = self.turns.iter_mut().find(|known| known.started_ms == turn.started_ms) else {
+            // An end that is merely late corrects this when it comes.
+            for earlier in self.turns.iter_mut().filter(|earlier| earlier.outcome == Stage::Running) {
+                earlier.outcome = Stage::CutOff;
+            }
+            return push_capped(&mut self.turns, turn, MAX_TURNS);
+        };
+        // These come from entries of their own.
+        turn.edited = std::mem::take(&mut known.edited);
+        turn.shared_with = std::mem::take(&mut known.shared_with);
+        turn.is_undone = known.is_undone;
+        *known = turn;
+    }
+
+    fn undo(&mut self, prompt: &str) {
+        self.redo();
+        let Some(first) = self.turn_of(prompt) else { return };
+        self.activity_before_undo = Some(Box::new(self.activity.clone()));
+
+        let (kept, undone) = self.turns.split_at_mut(first);
+        for turn in undone {
+            turn.is_undone = true;
+            for file in turn.edited.iter().filter(|file| !kept.iter().any(|earlier| earlier.edited.contains(file))) {
+                self.activity.edited.forget(file);
+            }
+        }
+        self.activity.last_request = kept.iter().rev().find_map(|turn| turn.request.clone());
+        (self.activity.feedback, self.activity.closing_words) = (None, None);
+        self.activity.stage = kept.last().map(|turn| turn.outcome.clone()).unwrap_or_default();
+    }
+
+    fn redo(&mut self) {
+        self.turns.iter_mut().for_each(|turn| turn.is_undone = false);
+        if let Some(activity) = self.activity_before_undo.take() {
+            self.activity = *activity;
+        }
+    }
+
+    fn turn_of(&self, prompt: &str) -> Option<usize> {
+        self.turns.iter().position(|turn| turn.prompts.iter().any(|id| id == prompt))
+    }
+
+    fn decide(&mut self, signoff: Signoff) {
+        if signoff.decision == Decision::Approved {
+            if signoff.unseen.count == 0 {
+                self.open_comments = 0;
+            }
+            push_capped(&mut self.approvals, signoff.clone(), MAX_APPROVALS);
+        } else {
+            self.approvals.clear();
+            self.open_comments += signoff.comments;
+        }
+        self.review = Some(signoff);
+    }
+
+    fn count_unsent(&mut self, subject: String, title: String, count: usize) {
+        self.unsent.entry(Self::UNKNOWN_SUBJECT.into()).or_default().remove(&title);
+        self.unsent.insert(subject, BTreeMap::from_iter((count > 0).then_some((title, count))));
+        self.unsent.retain(|_, titles| !titles.is_empty());
+    }
+
+    pub fn approved_views(&self) -> impl Iterator<Item = &View> {
+        self.approvals.iter().filter_map(|approval| approval.view.as_ref())
+    }
+
+    /// What a fork of `parent` starts with. It has none of the turns from the prompt `before` on.
+    pub fn fork(mut self, parent: SessionId, before: Option<&str>) -> Self {
+        let first_left_out = before.and_then(|prompt| self.turn_of(prompt));
+        if let Some(first) = first_left_out {
+            // The check and the review are tied to their code, but a plan only to the talk that led to it.
+            let cut_ms = self.turns[first].started_ms;
+            self.plan.take_if(|plan| plan.at_ms >= cut_ms);
+            self.turns.truncate(first);
+        }
+        self.turns.retain(|turn| !turn.is_undone);
+        Self {
+            start: self.start,
+            forked_from: Some(parent),
+            turns: self.turns,
+            uncovered: self.uncovered,
+            check: self.check,
+            plan: self.plan,
+            review: self.review,
+            approvals: self.approvals,
+            open_comments: self.open_comments,
+            ..Self::default()
+        }
+    }
+
+    pub fn has_change_or_verdict(&self) -> bool {
+        let has_verdict = self.plan.is_some() || self.check.verdict.is_some() || self.review.is_some();
+        has_verdict || self.turns.iter().any(Turn::has_changes) || !self.activity.edited.is_empty()
+    }
+
+    /// When the session last did something, or got a verdict.
+    pub fn updated_ms(&self) -> u64 {
+        let decisions = [&self.plan, &self.review].into_iter().flatten().map(|signoff| signoff.at_ms);
+        let verdicts = decisions.chain(self.check.verdict.as_ref().map(|verdict| verdict.at_ms));
+        verdicts.fold(self.activity.updated_ms, u64::max)
+    }
+}
+
+fn push_capped<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    list.push(item);
+    list.drain(..list.len().saturating_sub(limit));
+}

@@ -1,0 +1,37 @@
+//! Why an open review refuses what a page or a script asks of it.
+
+use crate::review::api::Undelivered;
+use crate::{Error, ErrorKind};
+
+#[derive(Debug, PartialEq)]
+pub enum ReviewError {
+    AlreadyDecided,
+    /// The request is about files that have been read again since.
+    MovedOn,
+    NothingToSend,
+    TooManyComments {
+        limit: usize,
+    },
+    /// The review stays open. With the feedback, if there was any.
+    NotDelivered(Error, Option<Undelivered>),
+}
+
+impl From<ReviewError> for Error {
+    fn from(error: ReviewError) -> Self {
+        match error {
+            ReviewError::AlreadyDecided => {
+                Self::new("This review has already been decided.").with_kind(ErrorKind::Conflict)
+            }
+            ReviewError::MovedOn => Self::new("The files have been read again since")
+                .with_kind(ErrorKind::Conflict)
+                .with_hint("Look at them as they are now."),
+            ReviewError::NothingToSend => {
+                Self::usage("There is nothing to send").with_hint("Add a comment first, or approve or dismiss.")
+            }
+            ReviewError::TooManyComments { limit } => {
+                Self::usage(format!("A review holds up to {limit} comments")).with_hint("Send these first.")
+            }
+            ReviewError::NotDelivered(error, _) => Self::new(format!("Not delivered. {error}")),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Finds the places that an agent changed in a turn, and that the turn's snapshots do not hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::activity;
+use crate::host::ToolCall;
+use crate::model::{Uncovered, UncoveredKind};
+use crate::sys::{env, fs, path};
+use crate::util::{prose, shell};
+use crate::vcs::{self, Git, Snapshot};
+
+const MAX_PATHS: usize = 300;
+
+/// The absolute paths that a turn's tool calls have named, each with whether it was the file of an edit.
+#[derive(Default)]
+pub struct NamedPaths(BTreeMap<String, bool>);
+
+impl NamedPaths {
+    /// `directory` is where the calling session works.
+    pub fn note(&mut self, call: &ToolCall, directory: &str) {
+        let edited = activity::edited_files(&call.name, &call.input).into_iter();
+        for file in edited.take(MAX_PATHS.saturating_sub(self.0.len())) {
+            self.0.insert(path::resolve(directory, &file), true);
+        }
+
+        let Some(script) = call.input["command"].as_str() else { return };
+        let mut directory = path::resolve(directory, call.input["workdir"].as_str().unwrap_or("."));
+        self.mention(directory.clone());
+        for words in shell::steps(prose::head(script)).iter().map(shell::SimpleCommand::words) {
+            let mut previous = "";
+            for word in &words {
+                let name = word.trim_start_matches(['>', '<']);
+                if name.contains('/') || ["cd", "pushd", "-C"].contains(&previous) {
+                    let place = match name.strip_prefix("~/") {
+                        Some(rest) => path::join(&[&env::home_directory(), rest]),
+                        None => path::resolve(&directory, name),
+                    };
+                    if ["cd", "pushd"].contains(&previous) {
+                        directory.clone_from(&place);
+                    }
+                    self.mention(place);
+                }
+                previous = word;
+            }
+        }
+    }
+
+    fn mention(&mut self, place: String) {
+        if self.0.len() < MAX_PATHS {
+            self.0.entry(place).or_default();
+        }
+    }
+
+    /// Those of their places that have been written since `since_ms`, by the clock of files, and that `after` lacks.
+    pub async fn uncovered(&self, after: &Snapshot, since_ms: f64, session_directory: &str) -> Vec<Uncovered> {
+        let real_directory = fs::real_path(session_directory).await.unwrap_or_default();
+        let (mut places, mut looked_at) = (Vec::new(), BTreeSet::new());
+        for (named, &is_edited) in &self.0 {
+            let Ok(real) = fs::real_path(named).await else { continue };
+            let is_written = is_edited && fs::metadata(&real).await.is_ok_and(|found| found.modified_ms >= since_ms);
+            let (place, kind) = match vcs::find_root(&real).await {
+                Some(root) if after.covers_working_tree(&root) => continue,
+                Some(root) => {
+                    let git = Git::new(&root, after.git().environment());
+                    let has_changed =
+                        is_written || looked_at.insert(root.clone()) && git.has_changed_since(since_ms).await;
+                    if !has_changed {
+                        continue;
+                    }
+                    let is_worktree = vcs::common_directory(&root).await == vcs::common_directory(after.root()).await;
+                    (root, if is_worktree { UncoveredKind::Worktree } else { UncoveredKind::Repository })
+                }
+                None if is_written => (path::parent(&real), UncoveredKind::OutsideGit),
+                None => continue,
+            };
+            places.push(Uncovered { directory: path::inside(&real_directory, &place).unwrap_or(place), kind });
+        }
+        places
+    }
+}

@@ -1,0 +1,192 @@
+//! A session's status in words. `/signoff`, `signoff status` and the handoff all say it this way.
+//!
+//! "On this code" is said of a verdict that is fresh and whole, and of nothing less. Scripts match these words.
+
+use crate::model::{
+    CheckVerdict, DecisionState, Freshness, JudgedCode, PathList, RepoPath, SessionStatus, Signoff, UncoveredKind,
+};
+use crate::sys::time;
+use crate::util::prose;
+use crate::util::text::{code_span, count, duration};
+
+const MAX_NAMED_FILES: usize = 5;
+const MAX_NAMED_OTHERS: usize = 3;
+const DETAIL_CHARS: usize = 200;
+
+/// Which features are on. One that is off and has no verdict says so.
+#[derive(Clone, Copy)]
+pub struct EnabledFeatures {
+    pub plan: bool,
+    pub check: bool,
+    pub review: bool,
+}
+
+impl EnabledFeatures {
+    pub const ALL: Self = Self { plan: true, check: true, review: true };
+}
+
+/// The lines that start `Plan:`, `Check:` and `Review:`, each with its details under it.
+pub fn lines(status: &SessionStatus, enabled: EnabledFeatures) -> Vec<String> {
+    let line = |name: &str, text: Option<String>, is_on: bool, otherwise: &str| {
+        format!("{name}: {}", text.unwrap_or_else(|| if is_on { otherwise } else { "off" }.into()))
+    };
+    let indented = |detail: String| format!("  {detail}");
+    let last_check = status.check.last.as_ref().filter(|_| status.check.running.is_none());
+    let last_review = status.review.last.as_ref();
+
+    let plan = match &status.plan.last {
+        _ if status.plan.is_waiting => Some("waiting for your review".into()),
+        last => last.as_ref().map(|plan| dated(decision(plan), plan.at_ms)),
+    };
+    let check = check(status).map(|text| last_check.iter().fold(text, |text, (last, _)| dated(text, last.at_ms)));
+    let review = review(status).zip(last_review).map(|(text, (last, _))| dated(text, last.at_ms));
+
+    let mut lines = vec![line("Plan", plan, enabled.plan, "none submitted")];
+    lines.push(line("Check", check, enabled.check, "not run (/signoff-check)"));
+    lines.extend(last_check.and_then(|(verdict, _)| check_detail(verdict)).map(indented));
+    lines.extend(last_check.and_then(|(verdict, freshness)| why_unknown(&verdict.code, freshness)).map(indented));
+    lines.push(line("Review", review, enabled.review, "not reviewed (/signoff-review)"));
+    lines.extend(last_review.and_then(|(signoff, freshness)| why_unknown(&signoff.code, freshness)).map(indented));
+    if last_review.is_some_and(|(signoff, _)| DecisionState::of(signoff) == DecisionState::ApprovedInPart) {
+        lines.push(indented("/signoff-review --diff-type session shows all of this session's work".into()));
+    }
+    lines.extend(unsent(status).map(indented));
+    lines.extend(uncovered(status).map(|text| format!("Not covered: {text}")));
+    lines.extend(shared(status).map(|text| format!("Shared: {text}")));
+    lines
+}
+
+pub fn dated(text: String, at_ms: u64) -> String {
+    format!("{text} ({} ago)", prose::span(time::now_ms().saturating_sub(at_ms)))
+}
+
+pub fn check(status: &SessionStatus) -> Option<String> {
+    let check = &status.check;
+    if let Some(running) = &check.running {
+        return Some(format!("running for {}", duration(running.elapsed_ms)));
+    }
+    let setting = match &check.newly_set {
+        _ if check.is_off => Some("off in this session".to_owned()),
+        Some(command) => Some(format!("{} is set and has not run", code_span(&prose::excerpt(command, 100)))),
+        None => None,
+    };
+    let Some((verdict, freshness)) = &check.last else { return setting };
+
+    let result = if verdict.passed { "passed" } else { "failed" };
+    let command = code_span(&prose::excerpt(&verdict.command, DETAIL_CHARS));
+    if check.is_of_earlier_check {
+        let now = setting.unwrap_or_else(|| "not run".into());
+        return Some(format!("{now}; the last result is of an earlier check: {command} {result}"));
+    }
+    let last = match (&verdict.code, freshness) {
+        (JudgedCode::Changed(changed), _) => {
+            let ending = if verdict.passed { "exited with 0" } else { "failed" };
+            format!(
+                "no verdict, {command} {ending}, but the code changed while it ran: {}",
+                named(changed, &status.prefix)
+            )
+        }
+        (_, Freshness::Stale(changed)) => {
+            format!("stale, {command} {result}, but {}", changed_since(changed, &status.prefix))
+        }
+        _ => format!("{result}, {command}{}", freshness_ending(freshness, status)),
+    };
+    Some(setting.map_or(last.clone(), |setting| format!("{setting}; last run: {last}")))
+}
+
+/// The first error of a failed check and why retries stopped, or what may have made a pass cheap.
+pub fn check_detail(verdict: &CheckVerdict) -> Option<String> {
+    if !verdict.passed {
+        let brief = |text: &String| prose::excerpt(text, DETAIL_CHARS);
+        let error = verdict.first_error.as_ref().map(|error| format!("first error: {}", code_span(&brief(error))));
+        let stopped = verdict.stopped.as_ref().map(|reason| format!("stopped: {}", prose::inert(&brief(reason))));
+        return error.into_iter().chain(stopped).reduce(|error, stopped| format!("{error}; {stopped}"));
+    }
+    let first = prose::inert(&prose::excerpt(verdict.warnings.first()?, DETAIL_CHARS));
+    Some(format!("warning: {first}{}", and_more(verdict.warnings.len() - 1)))
+}
+
+pub fn review(status: &SessionStatus) -> Option<String> {
+    let (signoff, freshness) = status.review.last.as_ref()?;
+    let decision = decision(signoff);
+    if DecisionState::of(signoff) != DecisionState::ApprovedInPart {
+        return Some(decision + &freshness_ending(freshness, status));
+    }
+    let since = if freshness.is_fresh() { String::new() } else { freshness_ending(freshness, status) };
+    Some(format!("{decision}; {}{since}", not_shown(&signoff.unseen, &status.prefix)))
+}
+
+pub fn decision(signoff: &Signoff) -> String {
+    let word = match DecisionState::of(signoff) {
+        DecisionState::Approved => "approved",
+        DecisionState::ApprovedInPart => "partly approved",
+        DecisionState::ChangesRequested => "changes requested",
+        DecisionState::Waiting | DecisionState::None => "closed without a decision",
+    };
+    if signoff.comments == 0 { word.into() } else { format!("{word} with {}", count(signoff.comments, "comment")) }
+}
+
+fn freshness_ending(freshness: &Freshness, status: &SessionStatus) -> String {
+    match freshness {
+        Freshness::Fresh if status.has_code_elsewhere() => ", for this working tree only".into(),
+        Freshness::Fresh => ", on this code".into(),
+        Freshness::Stale(changed) => format!("; {}", changed_since(changed, &status.prefix)),
+        Freshness::Unknown(_) => "; whether files changed since is unknown".into(),
+    }
+}
+
+fn why_unknown(code: &JudgedCode, freshness: &Freshness) -> Option<String> {
+    match (code, freshness) {
+        (JudgedCode::Changed(_), _) => Some("if the check writes these files itself, have git ignore them".into()),
+        (_, Freshness::Unknown(reason)) => Some(format!("unknown because {}", prose::excerpt(reason, DETAIL_CHARS))),
+        _ => None,
+    }
+}
+
+pub fn unsent(status: &SessionStatus) -> Option<String> {
+    let total: usize = status.unsent.iter().map(|(_, comments)| comments).sum();
+    let titles = status.unsent.iter().map(|(title, _)| prose::inert(&prose::excerpt(title, 60)));
+    (total > 0).then(|| format!("{} not yet sent, in {}", count(total, "comment"), some_of(titles)))
+}
+
+pub fn uncovered(status: &SessionStatus) -> Option<String> {
+    let places = status.uncovered.iter().map(|place| match (place.kind, prose::path(&place.directory)) {
+        (UncoveredKind::Worktree, directory) => format!("the worktree {directory}"),
+        (UncoveredKind::Repository, directory) => format!("the repository {directory}"),
+        (UncoveredKind::OutsideGit, directory) => format!("{directory} (outside git)"),
+    });
+    let text = || format!("the agent also changed {}, which the check and the review do not cover", some_of(places));
+    (!status.uncovered.is_empty()).then(text)
+}
+
+pub fn shared(status: &SessionStatus) -> Option<String> {
+    let others = status.shared_with.iter().map(|session| prose::path(session));
+    let text = || format!("during the last turn, {} worked in the same files", some_of(others));
+    (!status.shared_with.is_empty()).then(text)
+}
+
+/// `2 files changed since: a, b`
+pub fn changed_since(files: &PathList, directory: &RepoPath) -> String {
+    format!("{} changed since: {}", count(files.count, "file"), named(files, directory))
+}
+
+/// `1 changed file not shown: a`
+pub fn not_shown(files: &PathList, directory: &RepoPath) -> String {
+    format!("{} not shown: {}", count(files.count, "changed file"), named(files, directory))
+}
+
+/// The first few of `files`, as seen from `directory`.
+pub fn named(files: &PathList, directory: &RepoPath) -> String {
+    let names: Vec<String> =
+        files.paths.iter().take(MAX_NAMED_FILES).map(|file| prose::path(&file.relative_to(directory))).collect();
+    names.join(", ") + &and_more(files.count - names.len())
+}
+
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = and_more(names.len().saturating_sub(MAX_NAMED_OTHERS));
+    names.take(MAX_NAMED_OTHERS).collect::<Vec<_>>().join(", ") + &more
+}
+
+fn and_more(left_out: usize) -> String {
+    if left_out == 0 { String::new() } else { format!(" and {left_out} more") }
+}
