@@ -179,7 +179,7 @@ for (const version of VERSIONS_1) {
       assert.match(described["signoff-review"], /in your browser/);
     });
 
-    onNewest("/review-pr's agents can only read, whatever the project allows", async () => {
+    test("/review-pr's agents can only read, whatever the project allows", async () => {
       const { repo, session, turns } = await start({
         permission: "allow",
         agent: { "review-worker": { permission: "allow" } },

@@ -6,6 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { brotliDecompressSync } from "node:zlib";
 import Ajv from "ajv";
 import { startOpenCode1, VERSIONS_1 } from "../support/opencode1.mjs";
 import { onPath } from "../support/programs.mjs";
@@ -84,6 +85,12 @@ test("the tarball is small, needs nothing else, and works on both generations", 
       export const wrong: Options = { plan: { workflow: "manul" } };`,
   });
   await run(prefix, path.join(checkout, "node_modules/.bin/tsc"), "--noEmit", "--module", "nodenext", "options.mts");
+});
+
+test("no switch that makes the plugin panic is in the package", () => {
+  const engine = brotliDecompressSync(fs.readFileSync(path.join(pkg, "engine.wasm.br")));
+  assert.ok(engine.includes("SIGNOFF_STATE_DIR"), "names of variables can be found so");
+  assert.ok(!engine.includes("TEST_PANIC") && !fs.readFileSync(path.join(pkg, "front.wasm")).includes("TEST_PANIC"));
 });
 
 test("the options' schema takes what the plugin takes", () => {

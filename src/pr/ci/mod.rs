@@ -56,7 +56,7 @@ async fn run(arguments: Vec<String>) -> Result<()> {
     let program = opencode::find().await?;
 
     let address = address(&trigger.target).await?;
-    let api_url = address.repository.api_url()?;
+    let api_url = address.repository.api_url(&env::Environment::default())?;
     let (job, github) = Tokens::scoped(&flags, &api_url, async |tokens| {
         prepare(&flags, trigger, address, tokens).await.map_err(|error| tokens.explain(error))
     })

@@ -1,6 +1,6 @@
 //! Which repository and which pull request: from URLs and from git's remotes.
 
-use crate::sys::env;
+use crate::sys::env::{self, Environment};
 use crate::vcs::Git;
 use crate::{Error, Result};
 
@@ -55,8 +55,9 @@ impl Repository {
     }
 
     /// A token goes only to github.com or to the API that the user has named, never to a host from a link.
-    pub fn api_url(&self) -> Result<String> {
-        self.api_among(env::var("GITHUB_API_URL"))
+    /// `environment` must be the one that the token comes from.
+    pub fn api_url(&self, environment: &Environment) -> Result<String> {
+        self.api_among(environment.var("GITHUB_API_URL"))
     }
 
     fn api_among(&self, named: Option<String>) -> Result<String> {
@@ -113,7 +114,9 @@ pub async fn remotes(git: &Git) -> Vec<Remote> {
     let remote = |(name, url): (String, String)| Some(Remote { name, repository: Repository::of_remote(&url)? });
     let mut remotes: Vec<Remote> = git.remotes().await.unwrap_or_default().into_iter().filter_map(remote).collect();
     let rank = |remote: &Remote| ["upstream", "github", "origin"].iter().position(|name| *name == remote.name);
-    remotes.sort_by_key(|remote| (remote.repository.api_url().is_err(), rank(remote).unwrap_or(usize::MAX)));
+    remotes.sort_by_key(|remote| {
+        (remote.repository.api_url(git.environment()).is_err(), rank(remote).unwrap_or(usize::MAX))
+    });
     remotes
 }
 

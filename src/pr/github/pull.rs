@@ -87,7 +87,7 @@ pub struct PullClient {
 impl GitHubClient {
     /// With the user's token, or with none: a public repository can be read without.
     pub async fn for_user(repository: &Repository, environment: &Environment) -> Result<Self> {
-        let api_url = repository.api_url()?;
+        let api_url = repository.api_url(environment)?;
         Ok(Self::new(&api_url, given_token(&api_url, environment).await))
     }
 

@@ -30,7 +30,7 @@ use super::index;
 use super::objects::Object;
 use crate::model::{ObjectId, RepoPath, SnapshotId};
 use crate::sys::env::Environment;
-use crate::sys::{fs, pace, path};
+use crate::sys::{fs, log, pace, path, time};
 
 /// A working tree at one moment. Older snapshots and commits are read and compared through a recent one.
 pub struct Snapshot {
@@ -47,12 +47,14 @@ pub struct Snapshot {
 impl Snapshot {
     /// Of the working tree that `directory` is in.
     pub async fn take(directory: &str, environment: &Environment) -> Result<Rc<Self>> {
+                let began_ms = time::now_ms();
         let layout = Layout::find(directory, environment).await?;
         let prefix = path::inside(&layout.root, &fs::real_path(directory).await?).unwrap_or_default();
         let snapshot = capture::take(layout, prefix.into(), environment).await?;
         if snapshot.is_of_ignored_directory().await? {
             return Err(VcsError::Ignored { directory: directory.into() });
         }
+                log::debug!("snapshot: {} in {} ms", snapshot.id, time::now_ms().saturating_sub(began_ms));
         Ok(Rc::new(snapshot))
     }
 
