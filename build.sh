@@ -71,8 +71,9 @@ bind() {
   if [ ! "$shipped" -nt "$compiled" ]; then
     "$bindgen/debug/bind" "$compiled" "$out"
     if [ "$profile" = release ]; then
-      step "shrinking $name.wasm"
-      node_modules/.bin/wasm-opt -O1 --strip-debug "$out/${name}_bg.wasm" -o "$out/$name.wasm"
+            step "shrinking $name.wasm"
+      # Similar functions side by side compress better.
+      node_modules/.bin/wasm-opt -O1 --reorder-functions-by-name --strip-debug "$out/${name}_bg.wasm" -o "$out/$name.wasm"
     else
       mv "$out/${name}_bg.wasm" "$out/$name.wasm"
     fi

@@ -12,7 +12,7 @@ use super::deadline::Deadline;
 use super::header::is_session_id;
 use super::worker::{HandoffJob, HandoffTask, HandoffWorker};
 use crate::feature::{Feature, Services};
-use crate::host::{CommandCall, Level, ModelRequest};
+use crate::host::{CommandCall, IncomingPrompt, Level, ModelRequest, Origin};
 use crate::model::SessionId;
 use crate::options::HandoffOptions;
 use crate::session::SessionEvent;
@@ -31,10 +31,17 @@ const USAGE: &str =
 pub struct Handoffs {
     services: Rc<Services>,
     jobs: mpsc::UnboundedSender<HandoffJob>,
-    /// Only a session's very first request waits for the worker, which may be held up by a slow git.
-    briefings: RefCell<LruMap<Shared<oneshot::Receiver<Option<String>>>>>,
+    briefings: RefCell<LruMap<PendingBriefing>>,
     until_shutdown: RefCell<Option<oneshot::Sender<()>>>,
     _worker: Task,
+}
+
+/// What a session's model is told of an earlier handoff.
+#[derive(Clone)]
+struct PendingBriefing {
+    text: Shared<oneshot::Receiver<Option<String>>>,
+    /// Requests wait no longer than this for the worker, which may be held up by a slow git.
+    due_ms: u64,
 }
 
 impl Handoffs {
@@ -59,6 +66,23 @@ impl Handoffs {
         let (answer, answered) = oneshot::channel();
         self.send(session, task(answer));
         answered.await.map_err(|_| Error::new("signoff is shutting down."))
+    }
+
+    /// `None` unless `session` is a main session of this project.
+    async fn briefing(&self, session: &SessionId) -> Option<PendingBriefing> {
+        let tracker = &self.services.tracker;
+        tracker.main_session(session).await.ok().flatten().filter(|main| main == session)?;
+        if let Some(known) = self.briefings.borrow_mut().get(session) {
+            return Some(known.clone());
+        }
+        let (answer, answered) = oneshot::channel();
+        let briefing = PendingBriefing { text: answered.shared(), due_ms: time::now_ms() + BRIEFING_TIMEOUT_MS };
+        self.briefings.borrow_mut().insert(session, briefing.clone());
+        match tracker.available_ledger(session).await.activity.briefing {
+            Some(settled) => drop(answer.send(settled.context)),
+            None => self.send(session, HandoffTask::Brief(answer)),
+        }
+        Some(briefing)
     }
 
     /// Returns once all that has happened so far is on disk.
@@ -98,26 +122,20 @@ impl Feature for Handoffs {
         self.send(session, task);
     }
 
-    async fn request(&self, request: &mut ModelRequest) {
-        let (session, tracker) = (&request.session, &self.services.tracker);
-        if !tracker.main_session(session).await.is_ok_and(|main| main.as_ref() == Some(session)) {
-            return;
+    /// Begins the briefing while the host prepares its request.
+    async fn prompt(&self, prompt: &mut IncomingPrompt) {
+        if Origin::of(&prompt.id).is_none() {
+            self.briefing(&prompt.session).await;
         }
-        let known = self.briefings.borrow_mut().get(session).cloned();
-        let briefing = match known {
-            Some(briefing) => briefing.now_or_never(),
-            None => {
-                let (answer, answered) = oneshot::channel();
-                let briefing = answered.shared();
-                self.briefings.borrow_mut().insert(session, briefing.clone());
-                match tracker.available_ledger(session).await.activity.briefing {
-                    Some(settled) => drop(answer.send(settled.context)),
-                    None => self.send(session, HandoffTask::Brief(answer)),
-                }
-                time::timeout(BRIEFING_TIMEOUT_MS, briefing).await
-            }
+    }
+
+    async fn request(&self, request: &mut ModelRequest) {
+        let Some(PendingBriefing { text, due_ms }) = self.briefing(&request.session).await else { return };
+        let text = match due_ms.saturating_sub(time::now_ms()) {
+            0 => text.now_or_never(),
+            left_ms => time::timeout(left_ms, text).await,
         };
-        request.system.extend(briefing.and_then(Result::ok).flatten());
+        request.system.extend(text.and_then(Result::ok).flatten());
     }
 
     async fn before_status(&self, _session: &SessionId) {

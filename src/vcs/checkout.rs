@@ -147,6 +147,10 @@ impl Checkout {
     /// Submodules, and untracked repositories, which are the only directories that git lists.
     async fn nested_places(&self) -> Vec<RepoPath> {
         let (listing, mut places) = (self.listing.to_vec(), Vec::<RepoPath>::new());
+        // Most repositories have neither, and searching is much quicker than parsing.
+        if ["/\0", " 160000 "].iter().all(|sign| memchr::memmem::find(&listing, sign.as_bytes()).is_none()) {
+            return places;
+        }
         for entry in index::entries(&listing) {
             let place = entry.path.strip_suffix(b"/").or((entry.mode == SUBMODULE).then_some(entry.path));
             // A submodule in conflict is listed once for each side.

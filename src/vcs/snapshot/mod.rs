@@ -47,14 +47,14 @@ pub struct Snapshot {
 impl Snapshot {
     /// Of the working tree that `directory` is in.
     pub async fn take(directory: &str, environment: &Environment) -> Result<Rc<Self>> {
-                let began_ms = time::now_ms();
+        let began_ms = time::now_ms();
         let layout = Layout::find(directory, environment).await?;
         let prefix = path::inside(&layout.root, &fs::real_path(directory).await?).unwrap_or_default();
         let snapshot = capture::take(layout, prefix.into(), environment).await?;
         if snapshot.is_of_ignored_directory().await? {
             return Err(VcsError::Ignored { directory: directory.into() });
         }
-                log::debug!("snapshot: {} in {} ms", snapshot.id, time::now_ms().saturating_sub(began_ms));
+        log::debug!("snapshot: {} in {} ms", snapshot.id, time::now_ms().saturating_sub(began_ms));
         Ok(Rc::new(snapshot))
     }
 
