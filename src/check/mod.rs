@@ -27,7 +27,7 @@ use futures::channel::oneshot;
 
 use self::attempt::Attempt;
 use self::machine::{Action, Limits, LoopInput, Machine, Run};
-use self::session::{PendingRequirement, SessionCheck, SessionChecks};
+use self::session::{SessionCheck, SessionChecks};
 use self::source::{Check, CheckSources};
 use crate::Result;
 use crate::feature::{Feature, Services};
@@ -110,7 +110,11 @@ impl Checker {
             // A failure that is on its way to the agent is as stale as one that is still running.
             state.cancel.take();
             state.failing.take();
-            state.requirement.take();
+        }
+        match input {
+            LoopInput::UserMessage => self.renew_requirement(state.clone()),
+            LoopInput::Reset => drop(state.requirement.take()),
+            _ => {}
         }
         match action {
             Some(Action::Start(run)) => self.start_run(state.clone(), run, turn.cloned()),
@@ -147,22 +151,27 @@ impl Checker {
     }
 
     /// Looked up once for each user message. The text is the same from turn to turn, which keeps the provider's cache.
-    fn requirement(&self, state: &SessionCheck) -> PendingRequirement {
-        let look_up = || {
-            let (answer, answered) = oneshot::channel();
-            if let Some(checker) = self.this.upgrade() {
-                let session = state.session.clone();
-                self.tasks.spawn(async move { drop(answer.send(checker.read_requirement(&session).await)) });
-            }
-            answered.shared()
-        };
-        state.requirement.borrow_mut().get_or_insert_with(look_up).clone()
+    async fn requirement(&self, state: &SessionCheck) -> Option<String> {
+        if let Some(known) = state.requirement.borrow().clone() {
+            return known;
+        }
+        self.look_up_requirement(state).await
     }
 
-    async fn read_requirement(&self, session: &SessionId) -> Option<String> {
-        let record = self.services.tracker.available_ledger(session).await.check;
-        let check = self.sources(session).check(&record).await.ok().flatten();
-        check.filter(Check::may_run).filter(|_| !record.off).map(|check| wording::requirement(&check.script))
+    async fn look_up_requirement(&self, state: &SessionCheck) -> Option<String> {
+        let record = self.services.tracker.ledger(&state.session).await.ok()?.check;
+        let check = self.sources(&state.session).check(&record).await.ok().flatten();
+        let text =
+            check.filter(Check::may_run).filter(|_| !record.off).map(|check| wording::requirement(&check.script));
+        state.requirement.replace(Some(text.clone()));
+        text
+    }
+
+    /// The project's files may have changed since the last turn. No request waits for the disk to find that out.
+    fn renew_requirement(&self, state: Rc<SessionCheck>) {
+        if let Some(checker) = self.this.upgrade() {
+            self.tasks.spawn(async move { drop(checker.look_up_requirement(&state).await) });
+        }
     }
 
     fn forget(&self, session: &SessionId) {
@@ -201,7 +210,7 @@ impl Feature for Checker {
             && !request.is_housekeeping()
             && let Ok(Some(state)) = self.checked(&request.session).await
         {
-            request.system.extend(self.requirement(&state).await.ok().flatten());
+            request.system.extend(self.requirement(&state).await);
         }
     }
 
@@ -224,12 +233,7 @@ impl Feature for Checker {
 
     fn session_event(&self, session: &SessionId, event: &SessionEvent) {
         match event {
-            SessionEvent::UserMessage => {
-                let state = self.state_of(session);
-                self.feed(&state, LoopInput::UserMessage);
-                // Begun now, so that the first request to the model does not wait for the disk.
-                drop(self.requirement(&state));
-            }
+            SessionEvent::UserMessage => self.feed(&self.state_of(session), LoopInput::UserMessage),
             SessionEvent::TurnStarted => self.feed(&self.state_of(session), LoopInput::TurnStarted),
             SessionEvent::Worked => self.feed(&self.state_of(session), LoopInput::Work),
             SessionEvent::TurnFinished(turn) => {

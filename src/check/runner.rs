@@ -5,7 +5,7 @@ use std::pin::pin;
 use futures::future::{Either, FutureExt, select};
 use futures::lock::Mutex;
 
-use super::output::Capture;
+use super::output::CapturedOutput;
 use super::script;
 use crate::model::Script;
 use crate::sys::env::{self, Environment};
@@ -39,8 +39,8 @@ pub struct RunOptions<'a> {
 pub struct Finished {
     pub ending: RunEnding,
     pub duration_ms: u64,
-    pub stdout: Capture,
-    pub stderr: Capture,
+    pub stdout: CapturedOutput,
+    pub stderr: CapturedOutput,
     /// False if the log could not be written.
     pub is_logged: bool,
 }
@@ -60,7 +60,7 @@ pub async fn run(job: RunOptions<'_>, cancelled: impl Future<Output = ()>) -> Re
     child.close_stdin();
 
     let log = Mutex::new(create_log(job.log).await.inspect_err(|error| log::warn(error)).ok());
-    let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+    let (mut stdout, mut stderr) = (CapturedOutput::default(), CapturedOutput::default());
     let handle = &child.handle;
     let (ending, duration_ms) = {
         let pumps = async {
@@ -138,7 +138,7 @@ async fn create_log(file: &str) -> Result<fs::OpenFile> {
     fs::OpenFile::create_private(file).await
 }
 
-async fn pump(stream: &mut Reader, capture: &mut Capture, log: &Mutex<Option<fs::OpenFile>>) {
+async fn pump(stream: &mut Reader, capture: &mut CapturedOutput, log: &Mutex<Option<fs::OpenFile>>) {
     const SLICE: usize = 32 << 10;
     while let Ok(Some(piece)) = stream.next().await {
         for start in (0..piece.len()).step_by(SLICE) {

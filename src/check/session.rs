@@ -4,7 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures::channel::oneshot;
-use futures::future::Shared;
 use futures::lock::Mutex;
 
 use super::machine::Machine;
@@ -12,15 +11,13 @@ use super::source::Check;
 use crate::model::SessionId;
 use crate::util::lru::LruMap;
 
-pub type PendingRequirement = Shared<oneshot::Receiver<Option<String>>>;
-
 pub struct SessionCheck {
     pub session: SessionId,
     pub machine: RefCell<Machine>,
     /// The check that the agent is being sent back for. Editing the project's files cannot swap it.
     pub failing: RefCell<Option<Check>>,
-    /// What the system prompt says about the check, from when it is first looked up.
-    pub requirement: RefCell<Option<PendingRequirement>>,
+    /// What the system prompt says about the check, once that has been looked up.
+    pub requirement: RefCell<Option<Option<String>>>,
     /// Dropping this cancels the run.
     pub cancel: RefCell<Option<oneshot::Sender<()>>>,
     /// Resolves when the latest run has said all that it has to say.
@@ -48,9 +45,9 @@ impl SessionCheck {
         }
     }
 
-    /// Whether the agent has been told of a check since the user's last message.
+    /// Whether the agent is being told of a check.
     pub fn has_check(&self) -> bool {
-        matches!(self.requirement.borrow().as_ref().and_then(Shared::peek), Some(Ok(Some(_))))
+        matches!(*self.requirement.borrow(), Some(Some(_)))
     }
 
     pub fn is_checking(&self) -> bool {

@@ -108,7 +108,7 @@ impl PullReview {
         let (Pinned { head, files, .. }, reviewed) = (&*self.pinned, self.reviewed.as_ref());
         let findings = reviewed.iter().flat_map(|reviewed| &reviewed.findings);
         let found: Vec<FindingMarker> = findings.map(|finding| FindingMarker::of(finding, files)).collect();
-        let (fresh, repeats) = self.latest().await?.partition_unposted(remarks, &found);
+        let (fresh, repeats) = self.latest().await?.partition_unposted(remarks, |remark| remark.mark.as_ref(), &found);
         if fresh.is_empty() {
             return Err(Error::new("Nothing was posted, as each of these findings is on the pull request already."));
         }

@@ -26,6 +26,6 @@ pub fn is_absolute(path: &str) -> bool {
 /// `path` relative to `base`, with forward slashes, if it is `base` or lies inside. Links are not followed.
 pub fn inside(base: &str, path: &str) -> Option<String> {
     let relative = backend::relative(base, &resolve(base, path));
-    let relative = if super::env::is_windows() { relative.replace('\\', "/") } else { relative };
+    let relative = if super::backend::process::platform() == "win32" { relative.replace('\\', "/") } else { relative };
     (relative != ".." && !relative.starts_with("../") && !is_absolute(&relative)).then_some(relative)
 }

@@ -45,10 +45,10 @@ pub struct Broker {
 struct PendingQuestion {
     text: String,
     policy: Option<BusyPolicy>,
-    phase: Phase,
+    phase: QuestionPhase,
 }
 
-enum Phase {
+enum QuestionPhase {
     Waiting { not_before_ms: u64 },
     Interrupting { id: String, until_ms: u64 },
     Asked { id: String, has_progress: bool },
@@ -88,23 +88,27 @@ impl Broker {
     }
 
     pub fn is_stopping(&self) -> bool {
-        matches!(self.phase(), Some(Phase::Cancelling { .. }))
+        matches!(self.phase(), Some(QuestionPhase::Cancelling { .. }))
     }
 
     /// False if another question is under way.
     pub fn ask(&mut self, text: String, policy: Option<BusyPolicy>) -> bool {
         let is_free = self.question.is_none();
-        self.question.get_or_insert(PendingQuestion { text, policy, phase: Phase::Waiting { not_before_ms: 0 } });
+        self.question.get_or_insert(PendingQuestion {
+            text,
+            policy,
+            phase: QuestionPhase::Waiting { not_before_ms: 0 },
+        });
         is_free
     }
 
     pub fn stop(&mut self, now_ms: u64) {
         match self.phase() {
-            None | Some(Phase::Cancelling { .. }) => {}
-            Some(Phase::Asked { id, .. }) if self.pending.is_none() => {
+            None | Some(QuestionPhase::Cancelling { .. }) => {}
+            Some(QuestionPhase::Asked { id, .. }) if self.pending.is_none() => {
                 let id = id.clone();
                 self.pending = Some((BridgeCommand::Cancel { ask_id: id.clone() }, 0));
-                self.enter(Phase::Cancelling { id, until_ms: now_ms + TIMEOUT_MS });
+                self.enter(QuestionPhase::Cancelling { id, until_ms: now_ms + TIMEOUT_MS });
                 self.updates.push(AnswerUpdate::Stopping);
             }
             // A host that did get the question learns of this when its `started` is refused.
@@ -175,17 +179,17 @@ impl Broker {
             BridgeEvent::Tool { name, .. } => self.progress(Progress::Tool(name)),
             BridgeEvent::Done { answer, .. } => self.end(Ok(answer)),
             BridgeEvent::Error { code: ErrorCode::Busy, .. } if self.may_ask_again() => {
-                self.enter(Phase::Waiting { not_before_ms: now_ms + RETRY_MS });
+                self.enter(QuestionPhase::Waiting { not_before_ms: now_ms + RETRY_MS });
                 self.updates.push(AnswerUpdate::Waiting);
             }
             BridgeEvent::Error { code, message, .. } => self.end(Err(problem(code, message))),
             BridgeEvent::Interrupted { interrupt_id, ok, message } => {
-                if !matches!(self.phase(), Some(Phase::Interrupting { id, .. }) if *id == interrupt_id) {
+                if !matches!(self.phase(), Some(QuestionPhase::Interrupting { id, .. }) if *id == interrupt_id) {
                     return;
                 }
                 if ok || self.status == Availability::Blocked {
                     self.pending = None;
-                    self.enter(Phase::Waiting { not_before_ms: 0 });
+                    self.enter(QuestionPhase::Waiting { not_before_ms: 0 });
                 } else {
                     self.end(Err(not_interrupted(message.as_deref().unwrap_or("It gave no reason."))));
                 }
@@ -196,12 +200,12 @@ impl Broker {
     fn may_ask_again(&self) -> bool {
         matches!(
             self.question,
-            Some(PendingQuestion { policy: Some(_), phase: Phase::Asked { has_progress: false, .. }, .. })
+            Some(PendingQuestion { policy: Some(_), phase: QuestionPhase::Asked { has_progress: false, .. }, .. })
         )
     }
 
     fn progress(&mut self, progress: Progress) {
-        if let Some(PendingQuestion { phase: Phase::Asked { has_progress, .. }, .. }) = &mut self.question {
+        if let Some(PendingQuestion { phase: QuestionPhase::Asked { has_progress, .. }, .. }) = &mut self.question {
             *has_progress = true;
             self.updates.push(AnswerUpdate::Progress(progress));
         }
@@ -212,14 +216,14 @@ impl Broker {
         self.is_silent |= self.open_poll.is_none() && now_ms >= self.last_contact_ms + SILENCE_MS;
         match self.phase() {
             _ if self.status() == Availability::Gone => self.end(Err(Code::SessionGone.into())),
-            Some(&Phase::Waiting { not_before_ms }) if self.has_connected && not_before_ms <= now_ms => {
-                self.enter(Phase::Waiting { not_before_ms: 0 });
+            Some(&QuestionPhase::Waiting { not_before_ms }) if self.has_connected && not_before_ms <= now_ms => {
+                self.enter(QuestionPhase::Waiting { not_before_ms: 0 });
                 self.dispatch(now_ms);
             }
-            Some(&Phase::Interrupting { until_ms, .. }) if until_ms <= now_ms => {
+            Some(&QuestionPhase::Interrupting { until_ms, .. }) if until_ms <= now_ms => {
                 self.end(Err(not_interrupted("It did not answer.")));
             }
-            Some(&Phase::Cancelling { until_ms, .. }) if until_ms <= now_ms => self.end(Err(Problem::of(None))),
+            Some(&QuestionPhase::Cancelling { until_ms, .. }) if until_ms <= now_ms => self.end(Err(Problem::of(None))),
             _ => {}
         }
         std::mem::take(&mut self.updates)
@@ -230,9 +234,11 @@ impl Broker {
         let silence = self.open_poll.is_none().then_some(self.last_contact_ms + SILENCE_MS);
         let resend = self.pending.as_ref().map(|(_, due_ms)| *due_ms);
         let phase = self.phase().and_then(|phase| match phase {
-            Phase::Waiting { not_before_ms } => Some(*not_before_ms),
-            Phase::Interrupting { until_ms, .. } | Phase::Cancelling { until_ms, .. } => Some(*until_ms),
-            Phase::Asked { .. } => None,
+            QuestionPhase::Waiting { not_before_ms } => Some(*not_before_ms),
+            QuestionPhase::Interrupting { until_ms, .. } | QuestionPhase::Cancelling { until_ms, .. } => {
+                Some(*until_ms)
+            }
+            QuestionPhase::Asked { .. } => None,
         });
         [silence, resend, phase].into_iter().flatten().filter(|at_ms| *at_ms > now_ms).min()
     }
@@ -248,7 +254,7 @@ impl Broker {
             let text = question.text.clone();
             let id = self.new_id();
             self.pending = Some((BridgeCommand::Ask(Ask { ask_id: id.clone(), text, mode }), 0));
-            self.enter(Phase::Asked { id, has_progress: false });
+            self.enter(QuestionPhase::Asked { id, has_progress: false });
             return self.updates.push(AnswerUpdate::Asked(mode));
         }
         match question.policy {
@@ -258,7 +264,7 @@ impl Broker {
                 question.policy = Some(BusyPolicy::Wait);
                 let id = self.new_id();
                 self.pending = Some((BridgeCommand::Interrupt { interrupt_id: id.clone() }, 0));
-                self.enter(Phase::Interrupting { id, until_ms: now_ms + TIMEOUT_MS });
+                self.enter(QuestionPhase::Interrupting { id, until_ms: now_ms + TIMEOUT_MS });
             }
             _ => self.end(Err(Code::AgentBusy.into())),
         }
@@ -273,18 +279,18 @@ impl Broker {
         format!("{}-{}", self.id_prefix, self.ids_made)
     }
 
-    fn phase(&self) -> Option<&Phase> {
+    fn phase(&self) -> Option<&QuestionPhase> {
         self.question.as_ref().map(|question| &question.phase)
     }
 
     fn ask_id(&self) -> Option<&str> {
         match self.phase()? {
-            Phase::Asked { id, .. } | Phase::Cancelling { id, .. } => Some(id),
-            Phase::Waiting { .. } | Phase::Interrupting { .. } => None,
+            QuestionPhase::Asked { id, .. } | QuestionPhase::Cancelling { id, .. } => Some(id),
+            QuestionPhase::Waiting { .. } | QuestionPhase::Interrupting { .. } => None,
         }
     }
 
-    fn enter(&mut self, phase: Phase) {
+    fn enter(&mut self, phase: QuestionPhase) {
         if let Some(question) = &mut self.question {
             question.phase = phase;
         }

@@ -19,7 +19,7 @@ const BLOCK_BYTES: usize = 32 << 10;
 
 /// One stream.
 #[derive(Default)]
-pub struct Capture {
+pub struct CapturedOutput {
     /// What has come since the last block.
     pending: Vec<u8>,
     /// The latest blocks past [`CLOSE_BYTES`], which may turn out to be the end.
@@ -31,7 +31,7 @@ pub struct Capture {
     excerpts: Excerpts,
 }
 
-impl Capture {
+impl CapturedOutput {
     /// Takes the next piece, and returns what to add to the log.
     pub fn push(&mut self, piece: &[u8]) -> String {
         let mut log = String::new();
@@ -118,7 +118,7 @@ pub struct Digest {
 
 impl Digest {
     /// At most `budget` bytes from two finished streams. What one does not need, the other gets.
-    pub fn of(stdout: &Capture, stderr: &Capture, budget: usize) -> Self {
+    pub fn of(stdout: &CapturedOutput, stderr: &CapturedOutput, budget: usize) -> Self {
         let (stdout, stderr) = (&stdout.excerpts, &stderr.excerpts);
         let needs = |stream: &Excerpts| stream.whole().map_or(budget, str::len);
         let (out, out_is_cut) = stdout.render(budget - needs(stderr).min(budget / 2));

@@ -9,7 +9,7 @@ const BUDGET: usize = 7500;
 fn captured(stdout: &str, stderr: &str, size: usize) -> (Digest, String) {
     let mut log = String::new();
     let [stdout, stderr] = [stdout, stderr].map(|text| {
-        let mut capture = Capture::default();
+        let mut capture = CapturedOutput::default();
         text.as_bytes().chunks(size).for_each(|piece| log += &capture.push(piece));
         log += &capture.finish();
         capture
@@ -62,10 +62,10 @@ fn long_output_keeps_its_start_its_end_and_the_lines_around_errors() {
 
 #[test]
 fn past_the_logs_cap_errors_and_the_end_are_still_found() {
-    let mut capture = Capture { read_bytes: CLOSE_BYTES, ..Capture::default() };
+    let mut capture = CapturedOutput { read_bytes: CLOSE_BYTES, ..CapturedOutput::default() };
     let text = [&numbered(0..50_000), "\x1b[31merror\x1b[0m: needle\n", &numbered(50_000..100_000)].concat();
     let log = capture.push(text.as_bytes()) + &capture.finish();
-    let digest = Digest::of(&capture, &Capture::default(), BUDGET);
+    let digest = Digest::of(&capture, &CapturedOutput::default(), BUDGET);
     for kept in [&log, &digest.stdout] {
         assert!(kept.contains("line 49999\nerror: needle\nline 50000") && kept.trim_end().ends_with("line 99999"));
         assert_eq!(lines_accounted_for(kept), 100_001);

@@ -20,7 +20,7 @@ pub struct Pull {
     pub body: Option<String>,
     pub changed_files: usize,
     pub head: Tip,
-    pub base: Base,
+    pub base: BaseBranch,
 }
 
 #[derive(Deserialize)]
@@ -29,7 +29,7 @@ pub struct Tip {
 }
 
 #[derive(Deserialize)]
-pub struct Base {
+pub struct BaseBranch {
     pub sha: String,
     pub repo: BaseRepository,
 }

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::remark::Remark;
 use crate::pr::diff::{self, ChangedFile};
 use crate::pr::finding::{Finding, Reviewed, words};
 use crate::util::text;
@@ -121,11 +120,16 @@ impl CurrentPosts {
 
     /// The page's remarks that are still to be posted, and those that have been. One that is not among this run's
     /// `found` comes from a restored draft, and has been compared with nothing.
-    pub fn partition_unposted(&self, remarks: Vec<Remark>, found: &[FindingMarker]) -> (Vec<Remark>, Vec<Remark>) {
+    pub fn partition_unposted<T>(
+        &self,
+        remarks: Vec<T>,
+        mark_of: fn(&T) -> Option<&FindingMarker>,
+        found: &[FindingMarker],
+    ) -> (Vec<T>, Vec<T>) {
         let [mut all, mut new] =
             [&self.all, &self.new].map(|posted| posted.iter().flat_map(|posted| &posted.marks).collect::<Vec<_>>());
         remarks.into_iter().partition(|remark| {
-            let Some(mark) = &remark.mark else { return true };
+            let Some(mark) = mark_of(remark) else { return true };
             let marks = if found.contains(mark) { &mut new } else { &mut all };
             !take_match(marks, &mark.title, std::slice::from_ref(&mark.code))
         })
@@ -143,8 +147,9 @@ mod tests {
         let files = [file("a", "@@ -0,0 +1,2 @@\n+free(p);\n+free(p);")];
         let known = [EarlierPost::read(None, &FindingMarker::of(&finding("a", 1, 1), &files).hidden()).unwrap()];
         let (latest, second) = (CurrentPosts::new(known.to_vec(), &known), finding("a", 2, 2));
-        let kept =
-            |found: &[FindingMarker]| latest.partition_unposted(vec![Remark::of(&second, &files)], found).0.len();
+        let kept = |found: &[FindingMarker]| {
+            latest.partition_unposted(vec![FindingMarker::of(&second, &files)], |mark| Some(mark), found).0.len()
+        };
         assert_eq!((kept(&[]), kept(&[FindingMarker::of(&second, &files)])), (0, 1));
     }
 

@@ -54,7 +54,7 @@ impl RepositoryReading {
     ) -> Result<LoadedFiles> {
         let snapshot = &self.snapshot;
         let mut options = options.clone();
-        let mut sides = sides::find(self, &mut options, start).await?;
+        let mut sides = sides::find(snapshot, &self.tree, self.head.clone(), &mut options, start).await?;
         if let Some(last_look) = last_look {
             sides = sides.since(last_look);
         }

@@ -1,11 +1,10 @@
 //! The two trees that each type of diff compares.
 
-use super::repository::RepositoryReading;
 use crate::model::{CommitId, StartingPoint};
 use crate::review::api::{DiffType, ViewOptions};
 use crate::session::approval::DiffStart;
-use crate::vcs::Git;
 use crate::vcs::snapshot::ExpandedTree;
+use crate::vcs::{Git, Snapshot};
 use crate::{Error, Result};
 
 const MIXED: &str = "Some of these changes came with a pull or a merge, and could not be told from this session's.";
@@ -37,7 +36,10 @@ enum DiffEnd {
 
 /// Fills in the defaults of `options`. `start` is the session's.
 pub async fn find(
-    reading: &RepositoryReading,
+    snapshot: &Snapshot,
+    working_tree: &ExpandedTree,
+    head: Option<CommitId>,
+
     options: &mut ViewOptions,
     start: Option<&StartingPoint>,
 ) -> Result<Sides> {
@@ -46,7 +48,7 @@ pub async fn find(
     options.base.take_if(|base| base.trim().is_empty());
     let default = if options.base.is_some() { DiffType::SinceBase } else { DiffType::Uncommitted };
     let diff_type = *options.diff_type.get_or_insert(default);
-    let (git, head) = (reading.snapshot.git(), reading.head.clone());
+    let git = snapshot.git();
     let committed = || {
         head.clone()
             .ok_or_else(|| Error::new("This repository has no commit yet").with_hint("Review the uncommitted changes."))
@@ -75,9 +77,9 @@ pub async fn find(
     };
 
     let tree = async |end: &DiffEnd| match end {
-        Commit(commit) => reading.snapshot.commit_tree(commit.as_ref()).await,
-        Index => reading.snapshot.index_tree().await,
-        WorkingTree => Ok(reading.tree.clone()),
+        Commit(commit) => snapshot.commit_tree(commit.as_ref()).await,
+        Index => snapshot.index_tree().await,
+        WorkingTree => Ok(working_tree.clone()),
     };
     Ok(Sides {
         old: tree(&old).await?,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Phase, ReviewError, ReviewState};
+use super::{ReviewError, ReviewPhase, ReviewState};
 use crate::model::{Decision, JudgedCode, RepoPath, Signoff};
 use crate::review::api::{Comment, DecisionRequest, Kind, Placed, Preview, Undelivered};
 use crate::review::feedback;
@@ -146,7 +146,7 @@ impl ReviewState {
                 return Err(not_delivered(error, outcome.feedback).await);
             }
         };
-        self.phase.set(Phase::Decided(outcome.decision));
+        self.phase.set(ReviewPhase::Decided(outcome.decision));
 
         if let Err(error) = self.end_round(&mut draft, &revision, outcome.decision, sent).await {
             notes.push(format!("This round could not be remembered: {error}"));

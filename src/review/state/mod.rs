@@ -40,7 +40,7 @@ pub trait Page {
 
 /// `Open` goes to `Decided` once a decision has been delivered, or to `Closed`. A failed delivery leaves it open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Phase {
+enum ReviewPhase {
     Open,
     Decided(Decision),
     Closed,
@@ -49,7 +49,7 @@ enum Phase {
 pub struct ReviewState {
     request: Request,
     caller: Rc<dyn Caller>,
-    phase: Cell<Phase>,
+    phase: Cell<ReviewPhase>,
     rounds: RoundFile,
     /// Held through a decision too, so that no edit slips in between composing and clearing.
     draft: Mutex<DraftFile>,
@@ -91,7 +91,7 @@ impl ReviewState {
         Ok(Self {
             request,
             caller,
-            phase: Cell::new(Phase::Open),
+            phase: Cell::new(ReviewPhase::Open),
             rounds,
             draft: Mutex::new(draft),
             revisions: RefCell::new([Rc::new(revision)].into()),
@@ -108,7 +108,7 @@ impl ReviewState {
     }
 
     fn ensure_open(&self) -> Result<(), ReviewError> {
-        if self.phase.get() == Phase::Open { Ok(()) } else { Err(ReviewError::AlreadyDecided) }
+        if self.phase.get() == ReviewPhase::Open { Ok(()) } else { Err(ReviewError::AlreadyDecided) }
     }
 
     pub async fn describe(&self, can_ask: bool) -> api::Review {
@@ -133,7 +133,7 @@ impl ReviewState {
             draft: self.describe_draft(self.draft.lock().await.get(), &revision).await,
             check: self.check().await,
             notes: [&self.notes[..], &revision.loaded.notes].concat(),
-            decided: if let Phase::Decided(decision) = self.phase.get() { Some(decision) } else { None },
+            decided: if let ReviewPhase::Decided(decision) = self.phase.get() { Some(decision) } else { None },
         }
     }
 
@@ -235,16 +235,16 @@ impl ReviewState {
     /// Tells the pages how the review has ended, and ends their streams. Resolves once they have been told.
     pub fn close(&self) -> impl Future + use<> {
         match self.phase.get() {
-            Phase::Open => {
-                self.phase.set(Phase::Closed);
+            ReviewPhase::Open => {
+                self.phase.set(ReviewPhase::Closed);
                 let reason = match self.request.blocks_session {
                     true => "The agent was interrupted, so it no longer waits for this review.",
                     false => "This review was closed.",
                 };
                 self.broadcast(&PageEvent::Closed { reason: reason.into() });
             }
-            Phase::Decided(decision) => self.broadcast(&PageEvent::Decided { decision }),
-            Phase::Closed => {}
+            ReviewPhase::Decided(decision) => self.broadcast(&PageEvent::Decided { decision }),
+            ReviewPhase::Closed => {}
         }
         futures::future::join_all(self.pages.take().into_iter().map(|page| page.end()))
     }

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::Tracker;
-use super::places::{MainSession, Place};
+use super::roles::SessionRole;
+use super::state::MainSession;
 use crate::host::{Event, EventKind, Idle, IncomingPrompt, ModelRequest, Origin, ToolCall, TurnOutcome};
 use crate::model::{Asker, Fact, LedgerEntry, SessionId, Stage};
 use crate::session::activity::{self, Observed, Observer};
@@ -90,7 +91,7 @@ impl Tracker {
         if self.is_worker(session) {
             return;
         }
-        if let Some(Place::Main(main)) = self.place(session).filter(|_| !self.idle_hook_fires.get()) {
+        if let Some(SessionRole::Main(main)) = self.role(session).filter(|_| !self.idle_hook_fires.get()) {
             self.stand_in_for_idle_hook(&main, kind);
         }
 
@@ -149,7 +150,7 @@ impl Tracker {
 
     fn stopped(&self, session: &SessionId, outcome: &TurnOutcome) {
         let mut was_answering_question = false;
-        if let Some(Place::Main(main)) = self.place(session) {
+        if let Some(SessionRole::Main(main)) = self.role(session) {
             was_answering_question = main.boundaries.borrow().is_answering();
             main.boundaries.borrow_mut().stop();
             self.end_turn(&main, activity::stage(outcome));
@@ -158,7 +159,7 @@ impl Tracker {
     }
 
     fn forget(&self, session: &SessionId) {
-        if let Some(Place::Main(main)) = self.place(session) {
+        if let Some(SessionRole::Main(main)) = self.role(session) {
             self.end_turn(&main, Stage::Interrupted);
         }
         self.observers.borrow_mut().remove(session);

@@ -1,11 +1,12 @@
 //! The tracker: the one reader of the host's events, and the one writer of ledgers, whichever features are on.
 //!
-//! `places` knows whose each session is, `turns` follows a turn from its first step to its snapshots, and `recorder`
+//! `roles` knows whose each session is, `turns` follows a turn from its first step to its snapshots, and `recorder`
 //! enters what the agent did. This file is what features call, and `inputs` what the host does.
 
 mod inputs;
-mod places;
 mod recorder;
+mod roles;
+mod state;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -16,7 +17,8 @@ use std::rc::{Rc, Weak};
 
 use futures::channel::{mpsc, oneshot};
 
-use self::places::{MainSession, Place};
+use self::roles::SessionRole;
+use self::state::MainSession;
 use super::activity::Observer;
 use super::events::SessionEvent;
 use super::ledgers::Ledgers;
@@ -41,7 +43,7 @@ pub struct Tracker {
     this: Weak<Self>,
     host: Rc<dyn Host>,
     ledgers: Ledgers,
-    places: RefCell<LruMap<Place>>,
+    roles: RefCell<LruMap<SessionRole>>,
     /// The sessions that signoff has created for its own agents, each with the user's session that it works for.
     workers: RefCell<BTreeMap<SessionId, SessionId>>,
     observers: RefCell<LruMap<Observer>>,
@@ -60,7 +62,7 @@ impl Tracker {
             this: this.clone(),
             ledgers: Ledgers::new(host.clone()),
             host,
-            places: RefCell::default(),
+            roles: RefCell::default(),
             workers: RefCell::default(),
             observers: RefCell::default(),
             presences: Presences::default(),
@@ -206,10 +208,10 @@ impl Tracker {
     }
 
     fn main_sessions(&self) -> Vec<Rc<MainSession>> {
-        let places = self.places.borrow();
-        places
+        let roles = self.roles.borrow();
+        roles
             .iter()
-            .filter_map(|(_, place)| if let Place::Main(main) = place { Some(main.clone()) } else { None })
+            .filter_map(|(_, role)| if let SessionRole::Main(main) = role { Some(main.clone()) } else { None })
             .collect()
     }
 }

@@ -5,7 +5,8 @@ use std::rc::Weak;
 use futures::channel::mpsc;
 
 use super::Tracker;
-use super::places::{MainSession, Place};
+use super::roles::SessionRole;
+use super::state::MainSession;
 use crate::model::{Fact, LedgerEntry, SessionId};
 use crate::session::activity::{self, Observed, Recall};
 use crate::session::events::SessionEvent;
@@ -52,7 +53,8 @@ impl Tracker {
     }
 
     async fn enter_observed(&self, session: &SessionId, Observed { mut facts, needs_recall, ends_turn }: Observed) {
-        let is_unknown = !matches!(self.place(session), Some(Place::Elsewhere)) && self.known_main(session).is_none();
+        let is_unknown =
+            !matches!(self.role(session), Some(SessionRole::Elsewhere)) && self.known_main(session).is_none();
         if needs_recall || is_unknown {
             let _ = self.look_up(session).await;
         }
@@ -91,7 +93,7 @@ impl Tracker {
 
     /// The session cannot be asked any more, so its ledger says whose it was.
     async fn enter_deletion(&self, session: &SessionId) {
-        self.places.borrow_mut().remove(session);
+        self.roles.borrow_mut().remove(session);
         if self.ledgers.read_available(session).await.activity.directory == self.host.directory() {
             self.record_all(session, [LedgerEntry::Deleted]).await;
         }

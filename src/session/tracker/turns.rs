@@ -5,18 +5,15 @@ use std::rc::Rc;
 
 use futures::FutureExt;
 use futures::channel::oneshot;
-use futures::future::Shared;
 
 use super::Tracker;
-use super::places::MainSession;
+use super::state::{MainSession, OpenTurn, TurnProgress};
 use crate::Error;
 use crate::host::ToolCall;
 use crate::model::{CommitId, LedgerEntry, SessionId, Stage, StartingPoint, Turn};
 use crate::session::boundaries::{TurnStep, WorkPrompt};
 use crate::session::events::{FinishedTurn, SessionEvent, TurnSnapshots};
 use crate::session::live::{self, Ongoing};
-use crate::session::uncovered::NamedPaths;
-use crate::storage::marker::Marker;
 use crate::sys::{log, time};
 use crate::vcs::{self, Git, Snapshot};
 
@@ -24,26 +21,6 @@ use crate::vcs::{self, Git, Snapshot};
 const HEAD_START_MS: u64 = 100;
 /// A little less than a hook is given.
 const FIRST_SNAPSHOT_TIMEOUT_MS: u64 = 8000;
-
-/// The hooks' end of a running turn. The task that follows it has the other.
-pub struct OpenTurn {
-    shared: Rc<TurnProgress>,
-    /// Dropping this starts the first snapshot at once.
-    head_start: Option<oneshot::Sender<()>>,
-    first_snapshot: Shared<oneshot::Receiver<()>>,
-    end: oneshot::Sender<()>,
-    snapshots: oneshot::Receiver<TurnSnapshots>,
-    recorded: oneshot::Receiver<()>,
-}
-
-struct TurnProgress {
-    turn: RefCell<Turn>,
-    named_paths: RefCell<NamedPaths>,
-    /// A tool was let run before the first snapshot was ready, so that snapshot is not of the turn's start.
-    has_missed_start: Cell<bool>,
-    /// Tells other processes of the turn until it ends.
-    marker: RefCell<Option<Marker>>,
-}
 
 struct TurnSignals {
     head_start: oneshot::Receiver<()>,

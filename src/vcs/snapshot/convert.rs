@@ -22,7 +22,7 @@ const MAX_FILTERED_IDS_BYTES: usize = 16 << 20;
 const MAX_COMPARED_BYTES: usize = 64 << 20;
 
 /// A file of the snapshot that the index of its repository lacks, or has otherwise.
-struct Candidate {
+struct UnindexedFile {
     /// Its path is from the top of its own repository.
     on_disk: TreeEntry,
     in_index: Option<TreeEntry>,
@@ -79,7 +79,7 @@ impl Snapshot {
     async fn convert(
         &self,
         checkout: &Checkout,
-        candidates: &[Candidate],
+        candidates: &[UnindexedFile],
         known: &FilteredIds,
         learnt: &mut FilteredIds,
     ) -> Result<Vec<TreeEntry>> {
@@ -125,7 +125,7 @@ impl Snapshot {
         &self,
         checkout: &Checkout,
         settings: &ConversionSettings,
-        candidates: &[Candidate],
+        candidates: &[UnindexedFile],
         conversions: &BTreeMap<RepoPath, Conversion>,
     ) -> Result<BTreeSet<RepoPath>> {
         let tracked = || candidates.iter().filter(|file| file.in_index.is_some());
@@ -157,7 +157,7 @@ impl Snapshot {
         &self,
         checkout: &Checkout,
         settings: &ConversionSettings,
-        files: Vec<(&'a Candidate, Conversion)>,
+        files: Vec<(&'a UnindexedFile, Conversion)>,
     ) -> Result<Vec<(&'a RepoPath, ObjectId)>> {
         let guessed = files.iter().filter(|(_, conversion)| *conversion == Conversion::Guessed);
         let ids: Vec<&ObjectId> = guessed.filter_map(|(file, _)| Some(&file.in_index.as_ref()?.object)).collect();
@@ -191,13 +191,13 @@ pub(super) fn tree_record(record: &[u8]) -> Option<(&[u8], (u32, &str))> {
     Some((&path[1..], (u32::from_str_radix(header.get(..6)?, 8).ok()?, header.rsplit_once(' ')?.1)))
 }
 
-async fn candidates(checkout: &Checkout, files: &mut BTreeMap<&[u8], (u32, &str)>) -> Vec<Candidate> {
+async fn candidates(checkout: &Checkout, files: &mut BTreeMap<&[u8], (u32, &str)>) -> Vec<UnindexedFile> {
     let (listing, mut candidates) = (checkout.listing.to_vec(), Vec::new());
     for entry in index::entries(&listing) {
         if let Some((mode, object)) = files.remove(checkout.prefix.join(entry.path).as_bytes())
             && (mode, object) != (entry.mode, entry.object)
         {
-            candidates.push(Candidate {
+            candidates.push(UnindexedFile {
                 on_disk: TreeEntry { path: entry.path.into(), mode, object: object.into() },
                 in_index: (!entry.is_untracked()).then(|| entry.at(entry.path.into())),
                 is_watched: entry.is_ordinary(),
@@ -208,7 +208,7 @@ async fn candidates(checkout: &Checkout, files: &mut BTreeMap<&[u8], (u32, &str)
     candidates
 }
 
-fn stored_mode(file: &Candidate, settings: &ConversionSettings) -> u32 {
+fn stored_mode(file: &UnindexedFile, settings: &ConversionSettings) -> u32 {
     let (on_disk, in_index) = (file.on_disk.mode, file.in_index.as_ref().map(|entry| entry.mode));
     let is_file = |mode: u32| ![SYMLINK, SUBMODULE].contains(&mode);
     match in_index {

@@ -1,16 +1,11 @@
 //! Whose a session is: a main session of this project, a subagent of one, or none of our business.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use futures::channel::oneshot;
-use futures::future::Shared;
-
 use super::Tracker;
-use super::turns::OpenTurn;
+use super::state::MainSession;
 use crate::host::Session;
 use crate::model::{LedgerEntry, SessionId};
-use crate::session::boundaries::Boundaries;
 use crate::session::queue::RecorderTask;
 use crate::sys::{log, time};
 use crate::{Error, Result};
@@ -20,7 +15,7 @@ const MAX_DEPTH: usize = 16;
 const HOST_TIMEOUT_MS: u64 = 5000;
 
 #[derive(Clone)]
-pub enum Place {
+pub enum SessionRole {
     Main(Rc<MainSession>),
     /// With the directory that its relative paths start from.
     Subagent {
@@ -29,25 +24,6 @@ pub enum Place {
     },
     /// Another project's, or one of signoff's own workers.
     Elsewhere,
-}
-
-/// What is kept in memory of a main session. All that must outlive a restart is in its ledger.
-#[derive(Default)]
-pub struct MainSession {
-    pub id: SessionId,
-    pub boundaries: RefCell<Boundaries>,
-    pub open_turn: RefCell<Option<OpenTurn>>,
-    pub last_turn_started_ms: Cell<u64>,
-    /// Resolves when the last turn that ended is in the ledger.
-    pub last_turn_recorded: RefCell<Option<Shared<oneshot::Receiver<()>>>>,
-    /// The agent of the latest step.
-    pub agent: RefCell<String>,
-    /// Shells and subagents in the background, for hosts that do not report them when a turn ends.
-    pub background_jobs: Cell<usize>,
-    /// The ledger is new, so what the session did before must be read from its transcript.
-    pub needs_recall: Cell<bool>,
-    /// The ledger has the commit at which the session began, or soon will.
-    pub has_start: Cell<bool>,
 }
 
 impl Tracker {
@@ -61,25 +37,25 @@ impl Tracker {
         self.known_main(session).map(|main| main.id.clone())
     }
 
-    pub(super) fn place(&self, session: &SessionId) -> Option<Place> {
+    pub(super) fn role(&self, session: &SessionId) -> Option<SessionRole> {
         if self.is_worker(session) {
-            return Some(Place::Elsewhere);
+            return Some(SessionRole::Elsewhere);
         }
-        self.places.borrow_mut().get(session).cloned()
+        self.roles.borrow_mut().get(session).cloned()
     }
 
     pub(super) fn known_main(&self, session: &SessionId) -> Option<Rc<MainSession>> {
-        match self.place(session)? {
-            Place::Main(main) => Some(main),
-            Place::Subagent { main, .. } => self.known_main(&main),
-            Place::Elsewhere => None,
+        match self.role(session)? {
+            SessionRole::Main(main) => Some(main),
+            SessionRole::Subagent { main, .. } => self.known_main(&main),
+            SessionRole::Elsewhere => None,
         }
     }
 
     /// Where the session's relative paths start from.
     pub(super) fn directory_of(&self, session: &SessionId) -> String {
-        match self.place(session) {
-            Some(Place::Subagent { directory, .. }) => directory,
+        match self.role(session) {
+            Some(SessionRole::Subagent { directory, .. }) => directory,
             _ => self.host.directory().into(),
         }
     }
@@ -99,7 +75,7 @@ impl Tracker {
         let Some((directory, main)) =
             climbed.ok_or_else(|| Error::new("OpenCode did not describe the session in time"))??
         else {
-            self.set_place(session, Place::Elsewhere);
+            self.set_role(session, SessionRole::Elsewhere);
             return Ok(None);
         };
 
@@ -107,12 +83,12 @@ impl Tracker {
             let tracked = self.first_sight(&main).await;
             // Another look-up may have been quicker.
             if self.known_main(&main.id).is_none() {
-                self.set_place(&main.id, Place::Main(Rc::new(tracked)));
+                self.set_role(&main.id, SessionRole::Main(Rc::new(tracked)));
                 self.queue(&main.id, RecorderTask::Record(Default::default()));
             }
         }
         if main.id != *session {
-            self.set_place(session, Place::Subagent { main: main.id.clone(), directory });
+            self.set_role(session, SessionRole::Subagent { main: main.id.clone(), directory });
         }
         Ok(Some(main))
     }
@@ -153,8 +129,8 @@ impl Tracker {
         }
     }
 
-    fn set_place(&self, session: &SessionId, place: Place) {
-        let is_in_use = |place: &Place| matches!(place, Place::Main(main) if Rc::strong_count(main) > 1 || main.open_turn.borrow().is_some());
-        self.places.borrow_mut().insert_sparing(session, place, is_in_use);
+    fn set_role(&self, session: &SessionId, role: SessionRole) {
+        let is_in_use = |role: &SessionRole| matches!(role, SessionRole::Main(main) if Rc::strong_count(main) > 1 || main.open_turn.borrow().is_some());
+        self.roles.borrow_mut().insert_sparing(session, role, is_in_use);
     }
 }
