@@ -41,8 +41,14 @@ fn touch(repo: &TestRepo, name: &str) {
 /// Enough files for the user's index to be borrowed, and for a batch to count as large.
 fn large_repo(content: &str) -> TestRepo {
     let repo = TestRepo::with(&[]);
-    (0..300).for_each(|number| repo.write(&format!("src/{number}"), format!("{number}{content}")));
+    (0..300).for_each(|number| write_old(&repo, &format!("src/{number}"), &format!("{number}{content}")));
     repo
+}
+
+/// Git reads a file again if it is as young as the index, which would hide a wrongly borrowed id.
+fn write_old(repo: &TestRepo, name: &str, content: &str) {
+    repo.write(name, content);
+    touch(repo, name);
 }
 
 fn with_filter(repo: &TestRepo) {
@@ -155,7 +161,8 @@ fn no_filter_or_hook_runs_and_nothing_in_the_users_git_is_written() {
     run(async {
         let repo = large_repo("");
         with_filter(&repo);
-        repo.commit(&[("a.secret", "plain"), ("b.secret", "other")]);
+        write_old(&repo, "a.secret", "plain");
+        repo.commit(&[("b.secret", "other")]);
         let hook = format!("#!/bin/sh\necho >> {}\n", repo.path("../filter.log").display());
         repo.write(".git/hooks/post-index-change", hook);
         fs::set_permissions(repo.path(".git/hooks/post-index-change"), fs::Permissions::from_mode(0o755)).unwrap();
